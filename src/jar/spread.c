@@ -21,6 +21,18 @@ void spread_begin(const struct spread *spread, pid_t init)
 		sched_setaffinity(0, sizeof(own), &own);
 }
 
+void spread_gather(const struct spread *spread, pid_t init)
+{
+	int cpu = sched_getcpu();
+	cpu_set_t own;
+
+	if (!spread->known || cpu < 0)
+		return;
+	CPU_ZERO(&own);
+	CPU_SET(cpu, &own);
+	sched_setaffinity(init, sizeof(own), &own);
+}
+
 int spread_end(const struct spread *spread, pid_t pid)
 {
 	cpu_set_t now;

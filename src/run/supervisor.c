@@ -222,8 +222,10 @@ static int furnish(struct supervisor *self, struct plan *plan, struct builder *b
 	streams_let_go(&self->streams, plan);
 	builder->must_end = signals_or_deadline;
 	builder->deadline = self->timeout.deadline;
-	if (trees_build(&self->trees, builder, self->how->list_changes, self->outcome) == 0)
+	if (trees_build(&self->trees, builder, self->how->list_changes, self->outcome) == 0) {
+		spread_gather(&self->jar.spread, self->init);
 		return briefing_send(builder, self->signals.terminal >= 0, error);
+	}
 	if (error->code != ECANCELED)
 		return -1;
 	/* The signal or the timer that cut it short comes next, and ends init. */

@@ -340,6 +340,19 @@ static void offer_shell(struct supervisor *self)
 		doorman_finish(TAKE(self->doorman), &unrecorded, &ignored);
 }
 
+/* init takes a while to exit, so it is waited for as late as can be. */
+static void finish(struct supervisor *self)
+{
+	struct teardown teardown;
+
+	trees_clear(&self->trees);
+	loop_close(&self->loop);
+	teardown_prepare(&teardown, &self->mount_namespace);
+	reap_init(self);
+	teardown_begin(&teardown);
+	signals_close(&self->signals);
+}
+
 void supervise(struct plan *plan, const struct supervision *how, struct outcome *outcome)
 {
 	struct supervisor self = {
@@ -357,17 +370,12 @@ void supervise(struct plan *plan, const struct supervision *how, struct outcome 
 	else
 		wait_until_done(&self);
 	/* Unless init has said so, only its own end shows that the others are dead. */
-	if (!how->offer_shell || self.killed)
+	if (self.killed)
 		reap_init(&self);
 	outcome->wall_time = clock_now() - began;
 	outcome->step = self.jar.step;
 	gather(&self);
 	if (how->offer_shell)
 		offer_shell(&self);
-	reap_init(&self);
-
-	trees_clear(&self.trees);
-	teardown_in_background(&self.mount_namespace);
-	signals_close(&self.signals);
-	loop_close(&self.loop);
+	finish(&self);
 }

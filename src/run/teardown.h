@@ -5,5 +5,12 @@
  */
 #pragma once
 
-/* Closes *@namespace so that a kernel worker drops it, where the kernel has one for that. */
-void teardown_in_background(int *namespace);
+struct teardown {
+	int ends[2];
+};
+
+/* Takes *@namespace. init may still be on its way out. */
+void teardown_prepare(struct teardown *teardown, int *namespace);
+
+/* Once init is reaped. It leaves the work to a kernel worker, if the kernel has one for that. */
+void teardown_begin(struct teardown *teardown);

@@ -18,7 +18,8 @@ TRUE = "/bin/true"
 
 
 def bubblewrap(jar):
-    """bubblewrap with the mounts of belljar's own plan. It has no overlay, so it binds."""
+    """bubblewrap with the mounts of belljar's own plan. One too old for an overlay binds."""
+    overlays = "--tmp-overlay" in subprocess.check_output(["bwrap", "--help"], text=True)
     argv = [shutil.which("bwrap"), "--unshare-all", "--uid", "1000", "--gid", "1000",
             "--hostname", "belljar", "--die-with-parent", "--clearenv", "--cap-drop", "ALL"]
     for mount in json.loads(jar.run("explain", "--json").out)["mounts"]:
@@ -29,6 +30,8 @@ def bubblewrap(jar):
             continue
         elif kind in ("read", "cache", "generated", "sysfs"):
             argv += ["--ro-bind", path, path] if not os.path.islink(path) else []
+        elif kind == "throwaway" and overlays:
+            argv += ["--overlay-src", path, "--tmp-overlay", path]
         elif kind == "throwaway":
             argv += ["--bind", path, path]
         elif kind in ("fresh", "proc"):

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-static void *checked(void *pointer)
+void *xchecked(void *pointer)
 {
 	if (!pointer) {
 		fputs("belljar: out of memory; raise the limit or free some\n", stderr);
@@ -17,29 +17,29 @@ static void *checked(void *pointer)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ?: 1, size));
+	return xchecked(calloc(count ?: 1, size));
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ?: 1, size));
+	return xchecked(reallocarray(old, count ?: 1, size));
 }
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return xchecked(strdup(text));
 }
 
 char *xstrndup(const char *text, size_t len)
 {
-	return checked(strndup(text, len));
+	return xchecked(strndup(text, len));
 }
 
 char *xvasprintf(const char *format, va_list args)
 {
 	char *text;
 
-	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+	return xchecked(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *xasprintf(const char *format, ...)

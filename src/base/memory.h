@@ -48,6 +48,7 @@ NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xstrndup(const char *text, size_t len);
 NEVER_NULL PRINTF(1, 2) char *xasprintf(const char *format, ...);
 NEVER_NULL PRINTF(1, 0) char *xvasprintf(const char *format, va_list args);
+NEVER_NULL void *xchecked(void *pointer); /* for what any other allocator returns */
 
 /* Makes room for a zeroed element at @len, and for one more behind it to end the array. */
 NEVER_NULL void *array_grow(void *items, size_t len, size_t size);

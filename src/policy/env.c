@@ -1,9 +1,22 @@
 #include "policy/env.h"
 
+#include <search.h>
+
 #include "base/text.h"
+
+struct place {
+	const char *name;
+	size_t index;
+};
+
+static int compare_places(const void *a, const void *b)
+{
+	return strcmp(((const struct place *)a)->name, ((const struct place *)b)->name);
+}
 
 void env_clear(struct env *env)
 {
+	tdestroy(env->by_name, free);
 	FOR_EACH(variable, env) {
 		free(variable->name);
 		free(variable->value);
@@ -14,20 +27,29 @@ void env_clear(struct env *env)
 
 static struct variable *find(const struct env *env, const char *name)
 {
-	FOR_EACH(variable, env)
-		if (streq(variable->name, name))
-			return variable;
-	return NULL;
+	struct place **place = tfind(&(struct place){ name }, &env->by_name, compare_places);
+
+	return place ? &env->items[(*place)->index] : NULL;
+}
+
+static struct variable *add(struct env *env, const char *name)
+{
+	struct variable *variable = LIST_ADD(env);
+	struct place *place = xcalloc(1, sizeof(*place));
+
+	variable->name = xstrdup(name);
+	*place = (struct place){ variable->name, env->len - 1 };
+	xchecked(tsearch(place, &env->by_name, compare_places));
+	return variable;
 }
 
 void env_set(struct env *env, const char *name, const char *value, const char *why)
 {
-	struct variable fresh = { xstrdup(name), xstrdup(value), why };
-	struct variable *variable = find(env, name) ?: LIST_ADD(env);
+	struct variable *variable = find(env, name) ?: add(env, name);
+	AUTO_FREE char *old = variable->value; /* @value may point into it */
 
-	free(variable->name);
-	free(variable->value);
-	*variable = fresh;
+	variable->value = xstrdup(value);
+	variable->why = why;
 }
 
 void env_pass(struct env *env, const char *name, const char *why)

@@ -12,6 +12,7 @@ struct variable {
 struct env {
 	struct variable *items;
 	size_t len;
+	void *by_name; /* a tsearch() tree, as a prefix can pass on tens of thousands */
 };
 
 void env_clear(struct env *env);

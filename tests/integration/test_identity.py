@@ -133,6 +133,13 @@ def test_only_the_allowlist_is_passed_on(jar):
     assert {name: env.get(name) for name in caller} == {**passed, **dict.fromkeys(dropped)}
 
 
+def test_a_prefix_passes_tens_of_thousands_of_variables(jar):
+    many = {f"MANY_{number}": str(number) for number in range(30_000)}
+    result = jar.run("--env", "MANY_*", "--env", "MANY_7=again", "--", "env", env=many)
+    lines = [line for line in result.out.splitlines() if line.startswith("MANY_")]
+    assert lines == [f"{name}={value}" for name, value in (many | {"MANY_7": "again"}).items()]
+
+
 def test_env_passes_sets_and_matches_prefixes(jar):
     caller = {"A": "1", "APP_X": "2", "APP_": "3", "APPLE": "4", "B": "old"}
     settings = ["A", "APP_*", "B=a b=c\n*", "EMPTY=", "UNSET", "TZ=Europe/Oslo"]

@@ -79,6 +79,9 @@ one decides. For one and the same path, *hide* beats *write*, which beats *read*
 	Cover a path with an empty read-only one. It takes no wildcard, and it is no
 	error if it does not exist. A list.
 
+	Below a *write* path, the command can rename a folder above the hidden path.
+	The cover goes along for that run, but the next would miss the new name.
+
 *--keep* _GLOB_
 	After the run, pass or fail, copy the matching files that the command made
 	or changed to the real workspace. A list.

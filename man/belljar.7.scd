@@ -77,6 +77,10 @@ overlays below it already; a mount below it; a top folder of another user or gro
 a root caller without id-mapped mounts. A copy leaves out sockets and devices. The
 record names the mode and the reason.
 
+The kernel logs a line about _xino_ for each overlay, and one about stacking depth for
+each that it refuses in a nested jar. Both are harmless, but a jar around every test
+can crowd *dmesg*(1).
+
 A path that a workspace file points to is shown only once it proves to be what it
 claims: the git folder points back, the prefix holds an interpreter. So the objects
 that *git clone --shared* or *--reference* borrows, and an editable install from
@@ -157,7 +161,8 @@ Root gets the same jar. Its user is uid 65529 on the host, with no other group, 
 so has none of root's rights to files. The workspace, the toolchains and the paths
 of *read* and *write* are id-mapped, so that their owner becomes the jar's user;
 that also serves a checkout of a third user's. _/etc_, _/dev_ and _/sys_ are not
-mapped for *read*.
+mapped for *read*. Each path has one such owner: below a *write* path, what belongs to
+anyone else cannot be changed.
 
 Id-mapping needs CAP_SYS_ADMIN and a file system that supports it, which containers
 often lack. Then the workspace and private *read* paths are copied, caches are

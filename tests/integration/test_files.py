@@ -232,6 +232,12 @@ def test_hide_covers_files_and_folders(jar, mode):
     assert jar.sh(script, *options).out == ""
 
 
+def test_a_cover_follows_its_folder_below_a_write_path(jar):
+    jar.write("keys/k", "made up")
+    assert jar.sh("mv keys moved && wc -c <moved/k", "--write", ".", "--hide", "keys/k").out == "0"
+    assert (jar.workspace / "moved/k").read_text() == "made up"
+
+
 def test_hide_covers_the_system_and_what_read_shows(jar):
     jar.write(jar.elsewhere / "private/f", "made up")
     options = ["--read", jar.elsewhere, "--hide", jar.elsewhere / "private", "--hide", "/usr/share"]

@@ -299,54 +299,54 @@ ordinary user and for root.
 ## Start-up
 
 *./dev bench startup* runs _/bin/true_ with every default on, and takes the median of 200
-interleaved rounds. bubblewrap 0.12 gets the same mounts, but a bind for the overlay.
+interleaved rounds. bubblewrap 0.12 gets the same mounts, overlay included.
 The floor is a C program that makes the seven namespaces and does nothing else. Each
 figure is the middle one of three such runs, between which times moved by a third and
-ratios by a tenth. The usual build took 5.1 and 6.0 ms, the static one 4.6 and 5.0 ms.
+ratios by a tenth. The usual build took 4.8 and 5.3 ms, the static one 4.5 and 5.1 ms.
 
 [[ *Ratio*
 :] *Usual build*
 :] *Static*
 :] *Target*
 |  Start to exit, to bubblewrap
-:  0.69, 0.67
-:  0.54, 0.60
+:  0.70, 0.73
+:  0.61, 0.62
 :  0.65
 |  Start to exit, to the floor
-:  2.22, 2.18
-:  1.80, 1.92
+:  1.96, 1.99
+:  1.70, 1.71
 :  1.9
 |  Runs a second, to bubblewrap
-:  1.11, 1.08
-:  1.22, 1.22
+:  1.18, 1.15
+:  1.29, 1.30
 :  1.5
 |  1,000 host mounts, to bubblewrap
-:  0.20, 0.20
-:  0.17, 0.17
+:  0.22, 0.22
+:  0.19, 0.20
 :  none
 |  200,000 files, to 100
-:  0.98, 1.01
-:  1.02, 1.00
+:  0.99, 0.98
+:  1.00, 1.02
 :  1.1
 |  pyenv, rustup and nvm, to none
-:  1.20, 1.20
-:  1.20, 1.20
+:  1.13, 1.13
+:  1.14, 1.15
 :  none
 |  Four deep, to one
-:  4.07, 3.98
-:  4.09, 4.01
+:  4.05, 3.85
+:  3.83, 3.84
 :  none
 
-The usual build misses the first three targets. The static one meets the first, and the
-second for an ordinary user. The time is spread over some 750 system calls, and a sixth
-of it goes to shared libraries. The set-up keeps two CPUs busy, which shortens one run
-but gains nothing when two compete. Runs a second are from 2,000 runs, two at a time;
-they also pay for the kernel's teardown, which a single run does not wait for. The row
-for mounts has 20 rounds.
+The usual build misses the first three targets. The static one meets the first two and
+misses the third. The time is spread over some 750 system calls, and a seventh of it goes
+to shared libraries. The set-up keeps two CPUs busy, which shortens one run but gains
+nothing when two compete, and the ratios get worse on a busy machine. Runs a second are
+from 2,000 runs, two at a time; they also pay for the kernel's teardown, which a single
+run does not wait for. The row for mounts has 20 rounds.
 
-The supervisor and init together have 3.7 and 4.0 MB resident (static: 2.8 MB), where
+The supervisor and init together have 3.8 and 3.9 MB resident (static: 2.7 MB), where
 the target is 4 MB. That sum counts the C library twice; their proportional share of
-memory is 1.2 MB (static: 1.6 MB).
+memory is 1.2 MB (static: 1.5 MB).
 
 ## Suites
 

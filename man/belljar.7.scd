@@ -394,28 +394,28 @@ the datagrams was answered in 0.45 ms.
 :] *Up, MB/s*
 :] *Round trip, µs*
 |  socat
-:  478
-:  463
-:  51
+:  611
+:  593
+:  128
 |  socat -b 262144
-:  2,511
-:  2,634
-:  51
+:  1,999
+:  2,197
+:  125
 |  allow
-:  1,901
-:  2,266
-:  46
+:  1,927
+:  2,109
+:  131
 |  forward
-:  2,406
-:  2,279
-:  45
+:  1,926
+:  2,071
+:  125
 |  publish
-:  2,480
-:  2,687
-:  43
+:  2,188
+:  1,852
+:  128
 
 1,000 connections at once lost no byte through any door. Before and after 100,000 tunnels,
-the process that serves the doors had 12 descriptors and 472 kB of its own.
+the process that serves the doors had 12 descriptors and 456 kB of its own.
 
 ## Stages, the plugin and why
 
@@ -443,9 +443,9 @@ allowlist, status 86 and others. Each build fails the checks that stand for its
 guard, except that without a user or mount namespace no jar starts at all.
 
 *Faults.* _tests/integration/test\_faults.py_ fails each system call of a run in turn
-with ENOMEM, in a plain run and in one with a copy, a door and *proc host*. Of 3,295
-trials, 1,674 ended with a message and status 125 (126 for the exec), 73 took a
-fallback that the record names, 1,526 ran as sealed as ever, and 22 did not reach
+with ENOMEM, in a plain run and in one with a copy, a door and *proc host*. Of 3,299
+trials, 1,675 ended with a message and status 125 (126 for the exec), 73 took a
+fallback that the record names, 1,530 ran as sealed as ever, and 21 did not reach
 their call. None ran unsealed, hung or left anything. Calls that cannot fail, such as
 *getpid*(2), are left out. Other errors, and two faults in one run, were not swept.
 

@@ -464,9 +464,9 @@ the workspace is always a copy, so 39 tests of overlays skip, and the others pas
 leaves out those marked _heavy_, such as real suites, packages and the fault sweep. No
 older kernel was tried.
 
-*Other builds.* The static binary passes the integration tests but for the fault sweep,
-which was not run on it. CI does not build it, as the lab cannot download the wraps'
-sources. The wraps' addresses were not tried. libcap's hash was checked against Debian's
+*Other builds.* The static binary passes the integration tests, the fault sweep among
+them. CI does not build it, as the lab cannot download the wraps' sources.
+The wraps' addresses were not tried. libcap's hash was checked against Debian's
 copy of the tarball; libmnl's is the one that Debian publishes, and its overlay was built
 on that release's git tag. For arm64 belljar compiles and links, but has never run;
 for riscv64 it has not been compiled.

@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 from harness import Jar, Lab
+from harness.hostile import alone
 from harness.lab import is_real_root, isolate
-from hostile import alone
-from load import many_kills, many_runs
+from harness.load import many_kills, many_runs
 
 AT_ONCE = 32
 

@@ -7,7 +7,7 @@ import statistics
 import sys
 
 from harness import standalone
-from plugin_support import Project, make_virtualenv
+from harness.plugin import Project, make_virtualenv
 
 TESTS = 5000
 ROUNDS = 4

@@ -10,11 +10,11 @@ import sys
 import textwrap
 from pathlib import Path
 
-from attempts import BLOCKED, PRELUDE, probe, run, total, without_nftables
 from harness import HOST, HOST6, Jar, Lab
+from harness.attempts import BLOCKED, PRELUDE, probe, run, total, without_nftables
 from harness.lab import isolate
 
-PROBES = Path(__file__).resolve().parents[1] / "integration/probes"
+PROBES = Path(__file__).resolve().parents[1] / "integration/harness/probes"
 STARTS, ROUNDS = 20, 20
 CONNECTS = 4000
 FLOOD = 200_000

@@ -11,16 +11,13 @@ harness/jar.py and harness/lab.py show the rest. $BELLJAR_BINARY names the binar
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 from harness import Jar, Lab
 from harness.lab import is_real_root, isolate, scratch_folder
+from harness.paths import BINARY
 from harness.trees import need_overlay
-
-CHECKOUT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("BELLJAR_BINARY", CHECKOUT / "build/src/belljar")).resolve()
 
 
 def pytest_configure(config):

@@ -11,8 +11,8 @@ import pytest
 
 import relink
 from harness import Jar, Lab
+from harness.hostile import alone
 from harness.lab import is_real_root, scratch_folder
-from hostile import alone
 
 NO_JAR = "no jar"  # the kernel refuses a later step, so the command does not start
 

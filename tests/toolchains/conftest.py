@@ -16,7 +16,7 @@ sys.path.insert(0, str(CHECKOUT / "tests/integration"))
 
 from harness import Jar, Lab  # noqa: E402
 from harness.lab import is_real_root, isolate  # noqa: E402
-from registry import Registry  # noqa: E402
+from harness.registry import Registry  # noqa: E402
 
 BINARY = Path(os.environ.get("BELLJAR_BINARY", CHECKOUT / "build/src/belljar"))
 CONTAINER_ROOT = ["setpriv", "--bounding-set", "-sys_admin"]

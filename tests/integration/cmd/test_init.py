@@ -1,0 +1,175 @@
+"""belljar init, and whole projects on their way from it through prepare to their stages."""
+
+import glob
+import json
+import os
+
+import pytest
+
+from harness.registry import Registry
+from harness.toolchains import install_rustup, maven_project, put_on_path, require
+
+PATIENT = {"timeout": 300}
+NODE_TEST = '{"scripts": {"test": "node test.js"}}'
+C_TEST = '#include <stdio.h>\nint main(void) { puts("c ran"); return 3 * !!fopen("../fail", "r"); }'
+
+
+def init(jar, files):
+    for path, content in files.items():
+        jar.write(path, content)
+    jar.run("init").check()
+    return (jar.workspace / "belljar.ini").read_text()
+
+
+@pytest.mark.parametrize("files, stages, line", [
+    ({"Cargo.toml": "", "Cargo.lock": ""}, "cargo", "cargo fetch --locked"),
+    ({"Cargo.toml": "[workspace]", "a/Cargo.toml": ""}, "cargo", "cargo test --workspace"),
+    ({"package.json": NODE_TEST, "package-lock.json": ""}, "node", "npm ci"),
+    ({"package.json": NODE_TEST, "pnpm-lock.yaml": ""}, "node", "pnpm test"),
+    ({"package.json": NODE_TEST, "bun.lock": "", "yarn.lock": ""}, "node", "bun run test"),
+    ({"package.json": NODE_TEST, "bun.lockb": ""}, "node", "bun install --frozen-lockfile"),
+    ({"package.json": "{}", "bun.lock": ""}, "node", "run = bun test"),
+    ({"package.json": NODE_TEST, "deno.lock": ""}, "node", "deno task test"),
+    ({"package.json": NODE_TEST, "npm-shrinkwrap.json": ""}, "node", "npm ci"),
+    ({"pyproject.toml": "", "uv.lock": ""}, "python", "uv sync"),
+    ({"pyproject.toml": "[project.optional-dependencies]\ntest = []"}, "python", "-e '.[test]'"),
+    ({"pyproject.toml": "[project]\ndependencies = []"}, "python", "run = python3 -m pytest"),
+    ({"pom.xml": "", "mvnw": ""}, "maven", "./mvnw -B --offline test"),
+    ({"Makefile": "check: all"}, "make", "make check"),
+    ({"Makefile": "test:", "go.mod": ""}, "go", "go mod download"),
+    ({"a b/go.mod": "", "A_b/go.mod": "", "vendor/go.mod": ""}, "go-a-b go-a-b-2", "cd 'a b' &&"),
+    ({"it's $x/Cargo.toml": ""}, "cargo-it-s--x", "write = 'it'\\''s $x/target'"),
+])
+def test_init_knows_the_kinds_of_project(user_jar, files, stages, line):
+    assert line in init(user_jar, files)
+    assert user_jar.run("stage", "--list").out.split() == stages.split()
+
+
+@pytest.mark.parametrize("files", [
+    {}, {"package.json": r'{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}'},
+])
+def test_a_project_without_tests_gets_a_valid_file_that_does_not_pass(user_jar, files):
+    init(user_jar, files)
+    user_jar.run("--", "true").check()
+    assert "no stage" in user_jar.run("stage", "--all").check(125).stderr
+
+
+@pytest.mark.parametrize("name", ["belljar.ini", ".belljar.ini"])
+def test_init_overwrites_nothing(user_jar, name):
+    path = user_jar.write(name, "mine")
+    assert name in user_jar.run("init").check(125).stderr
+    assert path.read_text() == "mine" and os.listdir(user_jar.workspace) == [name]
+
+
+def test_init_writes_through_no_link(user_jar):
+    user_jar.symlink("belljar.ini", user_jar.elsewhere / "victim")
+    user_jar.run("init").check(125)
+    assert not (user_jar.elsewhere / "victim").exists()
+
+
+def test_the_file_is_obeyed_whatever_the_umask(user_jar):
+    user_jar.write("go.mod")
+    user_jar.run("init", umask=0).check()
+    assert user_jar.run("stage", "--list").out == "go"
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("tool, files", [
+    ("meson", {"t.c": C_TEST, "meson.build": """
+        project('t', 'c')
+        test('t', executable('t', 't.c'))
+    """}),
+    ("cmake", {"t.c": C_TEST, "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.20)
+        project(t C)
+        enable_testing()
+        add_executable(t t.c)
+        add_test(NAME t COMMAND t)
+    """}),
+    ("go", {"go.mod": "module t\n", "t_test.go": """
+        package t
+        import ("os"; "testing")
+        func TestT(t *testing.T) { if _, err := os.Stat("fail"); err == nil { t.Fail() } }
+    """}),
+])
+def test_the_file_from_init_runs_the_tests_and_sees_them_fail(user_jar, tool, files):
+    require(tool, user_jar)
+    init(user_jar, files)
+    user_jar.run("prepare", **PATIENT).check()
+    user_jar.run("stage", "--all", **PATIENT).check()
+    user_jar.write("fail")
+    [stage] = user_jar.run("stage", "--all", record=True, **PATIENT).record["stages"]
+    assert stage["verdict"] == "failed"
+
+
+@pytest.mark.heavy
+def test_maven_fetches_all_that_its_tests_need_but_runs_none_outside(user_jar):
+    require("mvn", user_jar)
+    user_jar.env["MAVEN_OPTS"] = f"-Duser.home={user_jar.home}"
+    init(user_jar, maven_project(user_jar))
+    assert "java ran" not in user_jar.run("prepare", **PATIENT).out
+    assert "java ran" in user_jar.run("stage", "--all", **PATIENT).out
+
+
+DATABASE_TEST = """
+    import subprocess
+    import answer
+
+    def test_postgresql(tmp_path):
+        data = tmp_path / "data"
+        subprocess.run(["initdb", "-N", data], check=True)
+        subprocess.run(["pg_ctl", "-w", "-D", data, "-l", tmp_path / "log", "start"], check=True)
+        query = ["psql", "-h", "localhost", "-Atc", "select 6 * 7", "postgres"]
+        assert int(subprocess.check_output(query)) == answer.ANSWER
+        subprocess.run(["pg_ctl", "-w", "-D", data, "-m", "immediate", "stop"], check=True)
+"""
+
+
+def sample_project(jar, registry):
+    registry.add_crate("answer", "pub const ANSWER: u32 = 42;")
+    registry.add_node_package("answer", "module.exports = 42;")
+    registry.add_wheel("answer", {"answer.py": "ANSWER = 42"})
+    registry.add_pytest()
+    jar.env["PIP_INDEX_URL"] = f"{registry.url}/simple"
+    jar.env["PIP_TRUSTED_HOST"] = "registry.test"
+    jar.env["NPM_CONFIG_REGISTRY"] = f"{registry.url}/npm"
+    return {
+        ".cargo/config.toml": f'[registries.lab]\nindex = "sparse+{registry.url}/crates/"\n',
+        "Cargo.toml": """
+            [package]
+            name = "sample"
+            version = "0.1.0"
+            edition = "2021"
+            [lib]
+            doctest = false
+            [dependencies]
+            answer = { version = "1", registry = "lab" }
+        """,
+        "src/lib.rs": "#[test] fn rust_ran() { assert_eq!(answer::ANSWER, 42); }",
+        "web/package.json": json.dumps({**json.loads(NODE_TEST), "dependencies": {"answer": "1"}}),
+        "web/test.js": 'console.log("node ran", require("answer"));',
+        "requirements.txt": "answer\n",
+        "tests/test_database.py": DATABASE_TEST,
+    }
+
+
+@pytest.mark.heavy
+def test_a_project_in_three_languages_goes_from_init_to_its_stages(jar, lab):
+    initdb = glob.glob("/usr/lib/postgresql/*/bin/initdb") or [require("initdb", jar)]
+    require("npm", jar)
+    install_rustup(jar)
+    put_on_path(jar, os.path.dirname(initdb[-1]))
+    registry = Registry(lab)
+    init(jar, sample_project(jar, registry))
+
+    unprepared = jar.run("stage", "--all", "--keep-going", "--jobs", "3", record=True, **PATIENT)
+    assert [stage["verdict"] for stage in unprepared.record["stages"]] == ["failed"] * 3
+    jar.run("prepare", **PATIENT).check()
+    fetches = len(registry.server.connections)
+
+    for compiles in True, False:
+        result = jar.run("stage", "--all", "--jobs", "3", **PATIENT).check()
+        for sign in "test rust_ran ... ok", "node ran 42", "= 1 passed":
+            assert sign in result.stdout
+        assert ("Compiling" in result.stderr) == compiles
+    assert len(registry.server.connections) == fetches

@@ -1,0 +1,53 @@
+"""More attempts than the watcher's buffers hold."""
+
+import os
+import signal
+import subprocess
+import textwrap
+
+from .attempts import PRELUDE, total
+from .control import CLIENT
+from .processes import children
+
+FLOOD = 30000
+SEND = """
+def send(target, data=b""):
+    with contextlib.suppress(PermissionError):
+        senders[":" in target[0]].sendto(data, target)
+
+def abandon(target):
+    with socket.socket(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as client:
+        client.connect_ex(target)
+
+senders = [socket.socket(f, socket.SOCK_DGRAM) for f in (socket.AF_INET, socket.AF_INET6)]
+"""
+
+
+def flood(jar, each, others, *options, waiver=None):
+    """Sends it all while init is stopped, so that every buffer overflows."""
+    code = PRELUDE + CLIENT + SEND + textwrap.dedent(f"""
+        control = Control()
+        assert not {waiver!r} or control("waive {waiver}")["ok"]
+        print("ready", flush=True)
+        input()
+        for i in range({FLOOD}):
+            {each}
+        {"; ".join(others)}
+        print("sent", flush=True)
+        control("hello")
+    """)
+    process = jar.start(*options, "--", "python3", "-c", code, stdin=subprocess.PIPE, record=True)
+    assert process.readline() == "ready"
+    [init] = children(process.pid)
+    os.kill(init, signal.SIGSTOP)
+    print(file=process.stdin, flush=True)
+    assert process.readline() == "sent"
+    os.kill(init, signal.SIGCONT)
+    result = process.finish()
+    assert result.record["attempts_unlisted_excused"] > 0
+    assert (result.record["attempts_unlisted"], total(result)) == (0, FLOOD + len(others))
+    return result
+
+
+def offenders(result):
+    return [a for a in result.record["attempts"] if not a["ignored"] and not a["waived"]]

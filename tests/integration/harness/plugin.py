@@ -1,0 +1,69 @@
+"""Running pytest, with the plugin installed by pip, as one of the harness's callers.
+
+Results are pytester's RunResult. Its fixture does not serve: it cannot change the caller.
+$BELLJAR_TEST_PYTHON names another interpreter that has pytest, pip and setuptools.
+"""
+
+import os
+import shutil
+import subprocess
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+from .paths import CHECKOUT
+
+SOURCE = CHECKOUT / "src/pytest"
+PYTHON = os.environ.get("BELLJAR_TEST_PYTHON", "/usr/bin/python3")
+
+# reach() swallows the error, as careless code does.
+HELPER = """
+    import socket
+
+    def reach(host):
+        try:
+            socket.create_connection((host, 80)).close()
+        except OSError:
+            pass
+"""
+
+
+def make_virtualenv(parent):
+    """Installs the plugin, offline, into a new virtualenv below `parent`."""
+    venv = parent / "plugin-venv"
+    source = shutil.copytree(SOURCE, parent / "plugin-source",
+                             ignore=shutil.ignore_patterns("build", "*.egg-info", "__pycache__"))
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(source)}
+    for argv in (
+        [PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", venv],
+        [venv / "bin/python", "-m", "pip", "install", "-q", "--no-index", "--no-build-isolation",
+         "--no-deps", "--ignore-installed", source],
+        # Leaves pytest's compiled form of the plugin, as a first run by its owner would.
+        [venv / "bin/python", "-m", "pytest", "--help"],
+    ):
+        subprocess.run(argv, check=True, env=env, cwd=source, stdout=subprocess.DEVNULL)
+    shutil.rmtree(source)
+    return venv
+
+
+class Project:
+    """The workspace of a harness Jar, as a Python project."""
+
+    def __init__(self, jar, venv):
+        self.jar, self.write, self.path = jar, jar.write, jar.workspace
+        self.python = venv / "bin/python"
+        self.command = [self.python, "-m", "pytest"]
+        self.write("pytest.ini", "[pytest]\npythonpath = .\n")
+        self.write("helper.py", HELPER)
+
+    def pytest(self, *args, prefix=(), **how):
+        done = self.jar.outside.run(*prefix, *self.command, *args, **how)
+        print(done.stdout, done.stderr, sep="\n")
+        return pytest.RunResult(done.returncode, done.stdout.splitlines(),
+                                done.stderr.splitlines(), 0)
+
+    def junit(self, name="out.xml"):
+        """The text of each failure or error in a JUnit file, by the test's name."""
+        cases = ElementTree.parse(self.path / name).iter("testcase")
+        return {case.get("name"): f"{problem.get('message')}\n{problem.text}"
+                for case in cases for problem in case if problem.tag in ("failure", "error")}

@@ -14,7 +14,7 @@ def in_lab(lab, name=""):
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if not (process / "comm").read_bytes().startswith(name.encode()):
+            if name and not (process / "comm").read_bytes().startswith(name.encode()):
                 continue
             if os.fsencode(lab.root) in (process / "cmdline").read_bytes() or (
                 os.readlink(process / "cwd").startswith(str(lab.root))

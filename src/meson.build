@@ -1,10 +1,14 @@
 sources = []
 subdir('base')
-subdir('policy')
+subdir('config')
+subdir('plan')
+subdir('outcome')
+subdir('watch')
+subdir('proxy')
 subdir('jar')
-subdir('net')
-subdir('run')
-subdir('cli')
+subdir('report')
+subdir('batch')
+subdir('cmd')
 
 libbelljar = static_library('belljar', sources, dependencies: [libcap, libmnl, threads])
 belljar_dep = declare_dependency(
@@ -13,7 +17,7 @@ belljar_dep = declare_dependency(
   dependencies: [libcap, libmnl, threads],
 )
 
-belljar = executable('belljar', 'cli/main.c', dependencies: belljar_dep, install: true)
+belljar = executable('belljar', 'cmd/main.c', dependencies: belljar_dep, install: true)
 
 subdir('completion')
 subdir('apparmor')

@@ -1,4 +1,4 @@
-tables = files('../policy/settings-table.c', '../cli/options.c', '../cli/subcommand.c')
+tables = files('../config/settings-table.c', '../cmd/options.c', '../cmd/subcommand.c')
 python = find_program('python3', native: true)
 
 foreach shell, place : {

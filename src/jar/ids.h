@@ -1,7 +1,7 @@
 /* Id maps: whom the jar's one user stands for. */
 #pragma once
 
-#include "jar/jar.h"
+#include "jar/protocol.h"
 
 /* In the supervisor of a root caller: maps the jar's user. @proc is init's folder in /proc. */
 int ids_map_for(int proc, const struct caller *caller, struct error *error);

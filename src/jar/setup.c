@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "jar/calls/listener.h"
+#include "jar/builder/root.h"
+#include "jar/builder/sources.h"
 #include "jar/ids.h"
-#include "jar/network.h"
-#include "jar/root.h"
-#include "jar/sources.h"
+#include "jar/init/calls/listener.h"
+#include "jar/init/network.h"
 
 pid_t setup_fork(struct jar *jar, int *pidfd, struct error *error)
 {

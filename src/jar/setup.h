@@ -1,7 +1,7 @@
 /* Making a jar, in order. */
 #pragma once
 
-#include "jar/builder.h"
+#include "jar/builder/builder.h"
 
 /* Like fork(), with the child in the jar's user and pid namespaces. It makes the others. */
 pid_t setup_fork(struct jar *jar, int *pidfd, struct error *error);

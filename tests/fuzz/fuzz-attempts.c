@@ -1,4 +1,4 @@
-#include "net/attempt.h"
+#include "outcome/attempt.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,9 +1,9 @@
 /* The readers of values, which random bytes seldom reach through a whole file. */
 #include <stdint.h>
 
-#include "policy/config/script.h"
-#include "policy/config/slips.h"
-#include "policy/config/words.h"
+#include "config/script.h"
+#include "config/slips.h"
+#include "config/words.h"
 
 /* Stands in for the shell, with any answer that a shell could give. */
 static int judge(const char *text, struct error *error)

@@ -2,7 +2,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
-#include "policy/config/script.h"
+#include "config/script.h"
 
 /* Stands in for the shell. */
 static int judge(const char *text, struct error *error)

@@ -1,4 +1,4 @@
-#include "net/control/request.h"
+#include "watch/control/request.h"
 
 static pid_t count_up(void *data)
 {

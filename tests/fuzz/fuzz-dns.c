@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/dns/dns.h"
+#include "watch/dns/dns.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* Host patterns, doors and proxy URLs. A canonical spelling must read back as itself. */
 #include "base/text.h"
-#include "policy/door.h"
+#include "plan/doors.h"
 
 static void check_pattern(const char *text, struct error *error)
 {

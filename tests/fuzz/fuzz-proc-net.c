@@ -1,8 +1,8 @@
 #include <netinet/in.h>
 
 #include "base/memory.h"
-#include "net/owner/sockets.h"
-#include "net/trap/unrouted.h"
+#include "watch/owner/sockets.h"
+#include "watch/trap/unrouted.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

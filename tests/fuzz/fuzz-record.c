@@ -1,8 +1,8 @@
 #include "base/buf.h"
 #include "base/text.h"
-#include "run/proof/evidence.h"
-#include "run/proof/verify.h"
-#include "run/record.h"
+#include "cmd/selftest/evidence.h"
+#include "cmd/verify/rejudge.h"
+#include "report/record.h"
 
 static void verify(const char *text, size_t len)
 {

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "base/text.h"
-#include "policy/settings.h"
+#include "config/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -16,8 +16,8 @@ from harness.lab import is_real_root, scratch_folder
 
 NO_JAR = "no jar"  # the kernel refuses a later step, so the command does not start
 
-NO_WIPE = ("run/init.c", "privileges_forget_caller();", "")
-DUMPABLE = ("jar/privileges.c", "PR_SET_DUMPABLE, 0,", "PR_SET_DUMPABLE, 1,")
+NO_WIPE = ("jar/init/init.c", "privileges_forget_caller();", "")
+DUMPABLE = ("jar/init/privileges.c", "PR_SET_DUMPABLE, 0,", "PR_SET_DUMPABLE, 1,")
 
 
 def without_namespace(flag):
@@ -25,12 +25,12 @@ def without_namespace(flag):
 
 
 def without_variable(name):
-    return "policy/variables.c", f'{{ "{name}",', f'{{ "NOT_{name}",'
+    return "plan/variables.c", f'{{ "{name}",', f'{{ "NOT_{name}",'
 
 
 def with_the_hosts(path):
     show = f'mounts_add_host(mounts, MOUNT_WRITE, RANK_USER, {path}, "a mutant");'
-    return "policy/system.c", "add_devices(mounts);", f"add_devices(mounts); {show}"
+    return "plan/system.c", "add_devices(mounts);", f"add_devices(mounts); {show}"
 
 
 # The name, the checks that must fail, and the edits.
@@ -38,29 +38,29 @@ MUTANTS = [
     ("user-namespace", NO_JAR, without_namespace("CLONE_NEWUSER")),
     ("mount-namespace", NO_JAR, without_namespace("CLONE_NEWNS")),
     ("network-namespace", "net-namespace tcp udp host-loopback abstract-socket around-address",
-     ("jar/network.c", "unshare(CLONE_NEWNET)", "0"),
-     ("jar/network.c", "loopback_set_up(&has_ipv6, error)", "(has_ipv6 = true)"),
-     ("net/dns/stub.c", "htons(DNS_PORT)", "0")),
+     ("jar/init/network.c", "unshare(CLONE_NEWNET)", "0"),
+     ("jar/init/network.c", "loopback_set_up(&has_ipv6, error)", "(has_ipv6 = true)"),
+     ("watch/dns/stub.c", "htons(DNS_PORT)", "0")),
     ("pid-namespace", "pid-namespace", without_namespace("CLONE_NEWPID"),
-     ("policy/system.c", "plan->settings->proc == PROC_HOST", "true")),
+     ("plan/system.c", "plan->settings->proc == PROC_HOST", "true")),
     ("ipc-namespace", "ipc-namespace", without_namespace("CLONE_NEWIPC")),
     ("uts-namespace", "uts-namespace", without_namespace("CLONE_NEWUTS"),
-     ("jar/network.c", "sethostname(", "0 && sethostname("),
-     ("jar/network.c", "setdomainname(", "0 && setdomainname(")),
+     ("jar/init/network.c", "sethostname(", "0 && sethostname("),
+     ("jar/init/network.c", "setdomainname(", "0 && setdomainname(")),
     ("cgroup-namespace", "cgroup-namespace", without_namespace("CLONE_NEWCGROUP")),
 
     ("environment-filter", "env-secrets env-unlisted",
-     ("policy/variables.c", "set_depth(plan);",
+     ("plan/variables.c", "set_depth(plan);",
       "for (char **e = environ; *e; e++) set_from_text(&plan->env, *e); set_depth(plan);")),
-    ("exact-names", "env-unlisted", ("policy/variables.c", "value->text[len] != '*'", "false")),
+    ("exact-names", "env-unlisted", ("plan/variables.c", "value->text[len] != '*'", "false")),
     ("init-environment", "env-ancestors", NO_WIPE, DUMPABLE),
     ("init-wipe", "init-wiped", NO_WIPE),
     ("init-inspection", "init-closed", DUMPABLE),
-    ("descriptors", "descriptors", ("run/init.c", "fd_close_others(fds, keep.len)", "0")),
+    ("descriptors", "descriptors", ("jar/init/init.c", "fd_close_others(fds, keep.len)", "0")),
     ("hash-seed", "hash-seed", without_variable("PYTHONHASHSEED")),
     ("zone", "zone", without_variable("TZ")),
     ("locale", "locale", without_variable("LANG")),
-    ("umask", "umask", ("jar/root.c", "umask(022);", "")),
+    ("umask", "umask", ("jar/builder/root.c", "umask(022);", "")),
 
     ("fresh-home", "home-rc-files home-config home-credentials home-agent parallel-home host-home",
      with_the_hosts("plan->home")),
@@ -68,21 +68,21 @@ MUTANTS = [
      with_the_hosts('"/tmp"')),
     ("throwaway-workspace", "host-workspace", with_the_hosts("plan->workspace")),
     ("read-only-mounts", "write-shown write-system",
-     ("jar/sources.c", "attributes | ATTR_READ_ONLY", "attributes")),
-    ("read-only-root", "write-system", ("jar/root.c", "*tree, ATTR_READ_ONLY", "*tree, 0")),
+     ("jar/builder/sources.c", "attributes | ATTR_READ_ONLY", "attributes")),
+    ("read-only-root", "write-system", ("jar/builder/root.c", "*tree, ATTR_READ_ONLY", "*tree, 0")),
 
-    ("capability-drop", "capabilities", ("jar/privileges.c", "drop_capabilities() < 0", "false"),
-     ("jar/privileges.c", "empty_bounding_set() < 0", "false")),
-    ("id-shift", "root-rights", ("policy/caller.c", "caller->uid != 0 && !host_root", "true")),
-    ("filter", "terminal-input vsock io-uring", ("jar/privileges.c", "filter_install(sets)", "0")),
+    ("capability-drop", "capabilities", ("jar/init/privileges.c", "drop_capabilities() < 0", "false"),
+     ("jar/init/privileges.c", "empty_bounding_set() < 0", "false")),
+    ("id-shift", "root-rights", ("plan/caller.c", "caller->uid != 0 && !host_root", "true")),
+    ("filter", "terminal-input vsock io-uring", ("jar/init/privileges.c", "filter_install(sets)", "0")),
 
-    ("drop-rule", "udp udp6", ("net/trap/rules.c", '"foreign"); nft_end_rule(&nft, NF_DROP);',
+    ("drop-rule", "udp udp6", ("watch/trap/rules.c", '"foreign"); nft_end_rule(&nft, NF_DROP);',
                                '"foreign"); nft_end_rule(&nft, NF_ACCEPT);')),
     ("datagram-report", "udp-reported udp6-reported",
-     ("net/trap/trap.c", "handle_datagram(trap, group, &packet);", ";")),
+     ("watch/trap/trap.c", "handle_datagram(trap, group, &packet);", ";")),
     ("allowlist", "proxy-denied tunnel-denied proxy-address",
-     ("net/door/proxy.c", "host_patterns_allow(&doors->allow, host, request->port)", "true")),
-    ("exit-86", "attempt-exit", ("run/outcome.c", "return EXIT_ATTEMPT;", "return 0;")),
+     ("proxy/proxy.c", "host_patterns_allow(&doors->allow, host, request->port)", "true")),
+    ("exit-86", "attempt-exit", ("outcome/outcome.c", "return EXIT_ATTEMPT;", "return 0;")),
 ]
 
 
@@ -115,7 +115,7 @@ def callers_for(name):
 
 
 def test_a_build_with_an_idle_edit_passes():
-    edit = ("run/outcome.c", "return EXIT_ATTEMPT;", "return 86;")
+    edit = ("outcome/outcome.c", "return EXIT_ATTEMPT;", "return 86;")
     for *statuses, record in selftest_of([edit], callers_for("idle")):
         assert (statuses, record["verdict"]) == ([0, 0], "passed")
 

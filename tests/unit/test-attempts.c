@@ -8,8 +8,8 @@
 #include "base/channel.h"
 #include "base/pack.h"
 #include "mutate.h"
-#include "net/control/request.h"
-#include "net/ledger.h"
+#include "watch/control/request.h"
+#include "watch/ledger.h"
 
 #define AUTO_LEDGER AUTO(ledger_clear)
 

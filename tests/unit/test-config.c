@@ -8,9 +8,9 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "policy/config.h"
-#include "policy/config/script.h"
-#include "policy/config/words.h"
+#include "config/config.h"
+#include "config/script.h"
+#include "config/words.h"
 
 static void parse(struct config *config, const char *bytes, size_t len)
 {

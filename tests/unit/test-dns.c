@@ -9,9 +9,9 @@
 
 #include "base/buf.h"
 #include "base/strv.h"
+#include "base/wire.h"
 #include "mutate.h"
-#include "net/dns/dns.h"
-#include "net/wire.h"
+#include "watch/dns/dns.h"
 
 #define ZEROES "0.0.0.0.0.0.0.0."
 

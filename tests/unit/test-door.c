@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "policy/door.h"
+#include "plan/doors.h"
 
 struct fixture {
 	struct settings settings;

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "policy/host.h"
+#include "config/host.h"
 
 static struct host host_of(const char *text)
 {

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "net/door/compose.h"
+#include "proxy/compose.h"
 
 #define POST "POST http://a.test/ HTTP/1.1\r\n"
 

@@ -9,12 +9,12 @@
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/nfnetlink_log.h>
 
+#include "base/netlink.h"
+#include "base/wire.h"
 #include "mutate.h"
-#include "net/netlink.h"
-#include "net/owner/sockets.h"
-#include "net/trap/packet-log.h"
-#include "net/trap/unrouted.h"
-#include "net/wire.h"
+#include "watch/owner/sockets.h"
+#include "watch/trap/packet-log.h"
+#include "watch/trap/unrouted.h"
 
 /* From port 40000 to 443, sequence 0x01020304. */
 #define SYN "\x9c\x40\x01\xbb\x01\x02\x03\x04\0\0\0\0\x50\x02\xff\xff\0\0\0\0"

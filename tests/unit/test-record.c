@@ -9,12 +9,12 @@
 #include <cmocka.h>
 
 #include "base/text.h"
+#include "cmd/selftest/evidence.h"
+#include "cmd/selftest/probe.h"
+#include "cmd/verify/json-read.h"
+#include "cmd/verify/rejudge.h"
 #include "mutate.h"
-#include "run/proof/document.h"
-#include "run/proof/evidence.h"
-#include "run/proof/selftest/probe.h"
-#include "run/proof/verify.h"
-#include "run/record.h"
+#include "report/record.h"
 
 static bool parses(const char *text)
 {

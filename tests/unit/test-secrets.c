@@ -3,9 +3,9 @@
 
 #include "base/sha1.h"
 #include "base/text.h"
-#include "policy/git-config.h"
-#include "policy/git-index.h"
-#include "policy/redact.h"
+#include "plan/git/git-config.h"
+#include "plan/git/git-index.h"
+#include "plan/secrets/redact.h"
 
 TEST(a_secret_goes_and_the_syntax_stays)
 {

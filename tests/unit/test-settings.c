@@ -5,10 +5,10 @@
 
 #include "base/buf.h"
 #include "base/clock.h"
-#include "policy/env.h"
-#include "policy/mounts.h"
-#include "policy/settings.h"
-#include "policy/units.h"
+#include "config/settings.h"
+#include "config/units.h"
+#include "plan/env.h"
+#include "plan/mounts.h"
 
 typedef int unit_reader(const char *text, uint64_t *number, struct error *error);
 

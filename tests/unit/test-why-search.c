@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "run/why/search.h"
+#include "batch/search.h"
 
 #define ROUNDS 1500
 #define NODES_MAX 20000

@@ -10,7 +10,7 @@ from harness.paths import CHECKOUT
 from harness.toolchains import require
 
 SOURCE = CHECKOUT / "src"
-TABLES = ["policy/settings-table.c", "cli/options.c", "cli/subcommand.c"]
+TABLES = ["config/settings-table.c", "cmd/options.c", "cmd/subcommand.c"]
 CONFIG = "[stage unit]\nrun = true\n[stage lint]\nrun = true\n[stage '$(>ran)']\nrun = true\n"
 
 

@@ -1,0 +1,47 @@
+/*
+ * Narrows a set of suspects that makes a command pass to one from which none can be left out.
+ * It is pure: suspects are numbers, and all that it learns comes from the oracle.
+ */
+#pragma once
+
+#include "batch/id-sets.h"
+
+/* A folder of which more parts than this are needed is taken whole. */
+#define SEARCH_PARTS_MAX 3
+
+struct oracle {
+	/* Runs the command once with each set, in any order. Returns -1 to end the search. */
+	int (*run)(void *data, const struct ids *sets, size_t count, bool *passed);
+	/* Appends what the suspect is made of, if anything. It is asked once for each. */
+	void (*split)(void *data, size_t id, struct ids *parts);
+	/* A suspect that stands for @id, which has parts, with none of them: an empty folder. */
+	size_t (*hollow)(void *data, size_t id);
+	/* A suspect that grants less than @id and may do in its place; else @id. */
+	size_t (*weaken)(void *data, size_t id);
+	void *data;
+	size_t jobs;	   /* how many sets are worth running at once */
+	size_t max_trials; /* `run` gets no more sets than this in all */
+};
+
+enum search_end {
+	SEARCH_FOUND,	/* passes with `best`, and fails without any one of them */
+	SEARCH_PASSES,	/* with no suspect at all */
+	SEARCH_FAILS,	/* with none, and with each of the starts */
+	SEARCH_FLIPS,	/* one set both passed and failed */
+	SEARCH_CAPPED,	/* the next step would pass `max_trials` */
+	SEARCH_STOPPED, /* by the oracle */
+};
+
+struct search_result {
+	enum search_end end;
+	size_t trials;
+	struct ids best; /* the narrowest set that has passed; empty if there is none */
+};
+
+/*
+ * Starts from the first of @starts that passes: a suspect may also do harm, so the widest set is
+ * not the only one worth a try. Where several would do, those early in a start are preferred.
+ * The caller clears `best`.
+ */
+struct search_result search_run(const struct oracle *oracle, const struct ids *starts,
+				size_t count);

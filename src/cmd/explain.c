@@ -1,0 +1,191 @@
+#include "base/json.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "cmd/foreground.h"
+#include "cmd/print.h"
+#include "cmd/subcommand.h"
+#include "config/slips.h"
+#include "report/exposure.h"
+
+struct explanation {
+	const struct plan *plan;
+	const char *config;
+	struct strv absent, doors, warnings;
+};
+
+static const char *workspace_mode(const struct plan *plan)
+{
+	const struct mount *mount = mounts_holder(&plan->mounts, plan->workspace);
+
+	if (mount && !plan_is_workspace(plan, mount))
+		return mount_kind_name(mount->kind);
+	return setting_find("workspace-mode")->choices[plan->settings->workspace_mode];
+}
+
+static const char *override_kind(const struct override *override)
+{
+	return override->text ? "generated" : "absent";
+}
+
+static const char *withheld_kind(const struct withheld *entry)
+{
+	return entry->whole ? "absent" : "redacted";
+}
+
+static PRINTF(2, 3) void add_line(struct buf *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+
+	AUTO_FREE char *printable = text_printable(text);
+
+	buf_printf(out, "%s\n", printable);
+}
+
+static void add_section(struct buf *out, const char *title, const struct strv *lines)
+{
+	if (lines->len)
+		buf_printf(out, "\n%s\n", title);
+	FOR_EACH(line, lines)
+		add_line(out, "  %s", *line);
+}
+
+static void write_text(struct buf *out, const struct explanation *explanation)
+{
+	const struct plan *plan = explanation->plan;
+
+	add_line(out, "config     %s", explanation->config ?: "none");
+	add_line(out, "workspace  %s (%s)", plan->workspace, workspace_mode(plan));
+	add_line(out, "starts in  %s", plan->cwd);
+	add_line(out, "home       %s", plan->home);
+	add_line(out, "user       " JAR_USER " (%d), who is uid %u outside", JAR_ID,
+		 plan->caller.jar_uid);
+	if (plan->argv.len)
+		add_line(out, "program    %s", plan->program ?: "not found");
+
+	buf_add_text(out, "\nmounts\n");
+	FOR_EACH(mount, &plan->mounts)
+		add_line(out, "  %-10s %-40s %s", mount_kind_name(mount->kind), mount->path,
+			 mount->why);
+	FOR_EACH(override, &plan->overrides)
+		add_line(out, "  %-10s %-40s %s", override_kind(override), override->path,
+			 override->why);
+	buf_add_text(out, "\nvariables\n");
+	FOR_EACH(variable, &plan->env)
+		add_line(out, "  %-51s %s", variable->name, variable->why);
+	if (plan->toolchains.len)
+		buf_add_text(out, "\ntoolchains\n");
+	FOR_EACH(use, &plan->toolchains)
+		add_line(out, "  %-10s %-40s %s", use->name, use->path, use->why);
+	if (plan->withheld.len)
+		buf_add_text(out, "\nwithheld (--read PATH shows one as it is)\n");
+	FOR_EACH(entry, &plan->withheld)
+		add_line(out, "  %-10s %-40s %s", withheld_kind(entry), entry->path, entry->why);
+	add_section(out, "kept", &plan->keep);
+	add_section(out, "absent", &explanation->absent);
+	add_section(out, "doors", &explanation->doors);
+	add_section(out, "warnings", &explanation->warnings);
+}
+
+/* Adds an object with those of the members that are not NULL. */
+static void add_item(struct json *json, const char *kind, const char *name, const char *path,
+		     const char *why)
+{
+	json_begin_object(json, NULL);
+	if (kind)
+		json_string(json, "kind", kind);
+	if (name)
+		json_string(json, "name", name);
+	if (path)
+		json_string(json, "path", path);
+	json_string(json, "why", why);
+	json_end_object(json);
+}
+
+static void write_json(struct json *json, const struct explanation *explanation)
+{
+	const struct plan *plan = explanation->plan;
+
+	json_begin_object(json, NULL);
+	json_int(json, "format", 1);
+	json_string(json, "config", explanation->config);
+	json_string(json, "workspace", plan->workspace);
+	json_string(json, "workspace_mode", workspace_mode(plan));
+	json_string(json, "cwd", plan->cwd);
+	json_string(json, "home", plan->home);
+	json_string(json, "program", plan->program);
+	json_begin_array(json, "mounts");
+	FOR_EACH(mount, &plan->mounts)
+		add_item(json, mount_kind_name(mount->kind), NULL, mount->path, mount->why);
+	FOR_EACH(override, &plan->overrides)
+		add_item(json, override_kind(override), NULL, override->path, override->why);
+	json_end_array(json);
+	json_begin_array(json, "env");
+	FOR_EACH(variable, &plan->env)
+		add_item(json, NULL, variable->name, NULL, variable->why);
+	json_end_array(json);
+	json_begin_array(json, "toolchains");
+	FOR_EACH(use, &plan->toolchains)
+		add_item(json, NULL, use->name, use->path, use->why);
+	json_end_array(json);
+	json_begin_array(json, "withheld");
+	FOR_EACH(entry, &plan->withheld)
+		add_item(json, withheld_kind(entry), NULL, entry->path, entry->why);
+	json_end_array(json);
+	json_strings(json, "keep", &plan->keep);
+	json_strings(json, "absent", &explanation->absent);
+	json_strings(json, "doors", &explanation->doors);
+	json_strings(json, "warnings", &explanation->warnings);
+	json_end_object(json);
+	buf_add_char(&json->out, '\n');
+}
+
+static int make_plan(struct single *single)
+{
+	const struct options *options = single->options;
+	const char *stage = options->names.len ? options->names.items[0] : NULL;
+	struct error *error = &single->outcome.error;
+	AUTO_STRV struct strv argv = { 0 };
+
+	if (options->names.len > 1) {
+		error_set(error, 0, "`belljar explain` takes one stage");
+		return error_remedy(error, "to explain a command, write it after --");
+	}
+	if (single_configure(single, stage) < 0)
+		return -1;
+	if (!stage)
+		strv_add_all(&argv, options->command.items);
+	else if (config_command(&single->config, stage, options->command.items, &argv, error) < 0 ||
+		 config_enter(&single->config, error) < 0)
+		return -1;
+	return plan_make(
+		&single->plan,
+		&(struct invocation){ &single->settings, argv.items, single->config.folder },
+		error);
+}
+
+int cmd_explain(const struct options *options)
+{
+	AUTO_SINGLE struct single single = SINGLE_INIT(options);
+	AUTO_JSON struct json json = { 0 };
+
+	if (make_plan(&single) < 0)
+		return say_error(&single.outcome.error);
+
+	struct explanation explanation = { .plan = &single.plan, .config = single.config.path };
+
+	slips_list_absent(&single.plan, &explanation.absent);
+	doors_describe(&single.plan.doors, &explanation.doors);
+	exposure_list(&single.plan, &explanation.warnings);
+	if (options->json)
+		write_json(&json, &explanation);
+	else
+		write_text(&json.out, &explanation);
+	strv_clear(&explanation.absent);
+	strv_clear(&explanation.doors);
+	strv_clear(&explanation.warnings);
+	return output_print(&json.out);
+}

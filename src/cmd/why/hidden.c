@@ -1,0 +1,295 @@
+#include "cmd/why/hidden.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cmd/why/stores.h"
+#include "plan/system.h"
+#include "plan/variables.h"
+
+/* Each path in a trial costs a mount and a descriptor. */
+#define WIDTH_MAX 4096
+#define ENTRY_COST 4096 /* bytes of memory for a file, beside its content */
+
+enum standing {
+	PATH_USELESS, /* shown already, forbidden, or nothing that a trial can show */
+	PATH_MIXED,   /* a folder that holds something shown or forbidden */
+	PATH_LARGE,
+	PATH_HIDDEN,
+};
+
+/* The home, /tmp and their like are shared; here only those outside the home count. */
+static bool is_shared_by_all(const char *real)
+{
+	return system_is_shared(&(struct plan){ 0 }, real);
+}
+
+static bool tree_is_large(const char *real)
+{
+	FTS *walk = fts_open((char *[]){ (char *)real, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	uint64_t size = 0;
+
+	if (!walk)
+		return true;
+	for (const FTSENT *entry; size <= HIDDEN_COPY_MAX && (entry = fts_read(walk));)
+		size += ENTRY_COST + (entry->fts_info == FTS_F ? entry->fts_statp->st_size : 0);
+	fts_close(walk);
+	return size > HIDDEN_COPY_MAX;
+}
+
+/* A folder of the caller's own gets an overlay, whose cost does not grow with its size. */
+static bool is_large(const struct caller *caller, const char *real, const struct stat *st)
+{
+	if (S_ISREG(st->st_mode))
+		return st->st_size > HIDDEN_COPY_MAX;
+	return (st->st_uid != caller->uid || st->st_gid != caller->gid) && tree_is_large(real);
+}
+
+static bool holds_known_path(const struct suspects *suspects, const char *real)
+{
+	FOR_EACH(store, &suspects->stores)
+		if (path_below(*store, real))
+			return true;
+	FOR_EACH(mount, &suspects->plan->mounts)
+		if (mount->kind != MOUNT_FILE ? path_below(mount->path, real) != NULL
+					      : *(path_below(mount->path, real) ?: ""))
+			return true;
+	return false;
+}
+
+static enum standing judge(const struct suspects *suspects, const char *path)
+{
+	AUTO_FREE char *real = path_resolve(path, NULL);
+	struct stat st;
+
+	if (!real || stat(real, &st) < 0 || !(S_ISDIR(st.st_mode) || S_ISREG(st.st_mode)) ||
+	    access(real, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) < 0 || is_shared_by_all(real))
+		return PATH_USELESS;
+	FOR_EACH(store, &suspects->stores)
+		if (path_below(real, *store))
+			return PATH_USELESS;
+
+	const struct mount *holder = mounts_holder(&suspects->plan->mounts, real);
+
+	/* A link is missing even if what it leads to is there, as with dotfiles in /nix/store. */
+	if (holder && mount_shows_host(holder) &&
+	    (holder->kind != MOUNT_READ || streq(path, real) || system_holds(path)))
+		return PATH_USELESS;
+	if (holds_known_path(suspects, real))
+		return S_ISDIR(st.st_mode) ? PATH_MIXED : PATH_USELESS;
+	return is_large(&suspects->plan->caller, real, &st) ? PATH_LARGE : PATH_HIDDEN;
+}
+
+/* Appends the path of each entry, sorted. */
+static void list(const char *folder, struct strv *paths)
+{
+	AUTO_CLOSEDIR DIR *dir = fd_opendir(AT_FDCWD, folder);
+
+	for (const struct dirent *entry; dir && (entry = fd_readdir(dir));)
+		strv_take(paths, path_join(folder, entry->d_name));
+	strv_sort(paths);
+}
+
+static void note_untried(struct suspects *suspects, const char *path)
+{
+	if (!strv_has(&suspects->untried, path))
+		strv_add(&suspects->untried, path);
+}
+
+/* A gathering: what it has found, and the folders that it has still to list. */
+struct survey {
+	struct suspects *suspects;
+	struct ids *ids;
+	struct strv folders;
+};
+
+static void consider(struct survey *survey, const char *path)
+{
+	enum standing standing = judge(survey->suspects, path);
+
+	if (standing == PATH_HIDDEN)
+		ids_add(survey->ids, suspects_add(survey->suspects, SUSPECT_WRITE, path));
+	else if (standing == PATH_LARGE)
+		note_untried(survey->suspects, path);
+	else if (standing == PATH_MIXED && !strv_has(&survey->folders, path))
+		strv_add(&survey->folders, path);
+}
+
+/* A link that leads back up would be followed for ever. */
+static bool leads_back(const char *path)
+{
+	AUTO_FREE char *real = path_resolve(path, NULL);
+	AUTO_FREE char *above = xstrdup(path);
+
+	while (real && !streq(above, "/")) {
+		AUTO_FREE char *below = above;
+
+		above = path_parent(below);
+
+		AUTO_FREE char *real_above = path_resolve(above, NULL);
+
+		if (real_above && path_below(real_above, real))
+			return true;
+	}
+	return false;
+}
+
+/* Where there are too many, plain files give way: tools keep theirs in folders and dot files. */
+static void consider_entries(struct survey *survey, const char *folder)
+{
+	AUTO_STRV struct strv paths = { 0 };
+	/* Half is left for the folders to come. */
+	size_t room = (survey->suspects->width - survey->ids->len) / 2;
+	size_t limit = survey->ids->len + room;
+
+	list(folder, &paths);
+
+	bool crowded = paths.len > room;
+
+	if (crowded)
+		note_untried(survey->suspects, folder);
+	FOR_EACH(path, &paths)
+		if (survey->ids->len < limit &&
+		    (!crowded || *path_name(*path) == '.' || path_type("/", *path) == S_IFDIR))
+			consider(survey, *path);
+}
+
+static bool is_covered(const struct survey *survey, const char *path)
+{
+	FOR_EACH(id, survey->ids)
+		if (path_below(path, survey->suspects->items[*id].text))
+			return true;
+	return false;
+}
+
+/* Takes the absolute paths in a text such as "/a:/b", "--data=/a" or "cat /a". */
+static void find_paths(const char *text, struct strv *paths)
+{
+	for (const char *c = text; *c; c += *c != '\0') {
+		AUTO_FREE char *word = xstrndup(c, strcspn(c, ":=,; \t\n'\""));
+
+		c += strlen(word);
+		if (*word == '/' && !strstr(word, "/.."))
+			strv_take(paths, path_join("/", word));
+	}
+	if (*text == '/' && !strstr(text, "/.."))
+		strv_take(paths, path_join("/", text));
+}
+
+static void find_link_targets(const char *folder, struct strv *paths)
+{
+	AUTO_STRV struct strv entries = { 0 };
+
+	list(folder, &entries);
+	FOR_EACH(entry, &entries) {
+		AUTO_FREE char *target = fd_readlink(AT_FDCWD, *entry);
+		char *real = target ? path_resolve(*entry, NULL) : NULL;
+
+		if (real)
+			strv_take(paths, real);
+	}
+}
+
+static void find_named(const struct plan *plan, struct strv *paths)
+{
+	for (char **entry = environ; entry && *entry; entry++) {
+		AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+		/* The shell's notes on itself name places that have nothing to do with the run. */
+		if (!variable_looks_secret(name) && !streq(name, "OLDPWD") &&
+		    !streq(name, "MAIL") && !streq(name, "TMPDIR") && !streq(name, "HOME") &&
+		    !streq(name, "_"))
+			find_paths(getenv(name) ?: "", paths);
+	}
+	FOR_EACH(variable, &plan->env)
+		if (!variable_looks_secret(variable->name) && !streq(variable->name, "HOME"))
+			find_paths(variable->value, paths);
+	FOR_EACH(word, &plan->argv)
+		find_paths(*word, paths);
+	find_link_targets(plan->workspace, paths);
+	strv_sort(paths);
+}
+
+static void survey_folders(struct survey *survey, size_t from)
+{
+	for (size_t i = from; i < survey->folders.len; i++)
+		if (!leads_back(survey->folders.items[i]))
+			consider_entries(survey, survey->folders.items[i]);
+}
+
+static size_t choose_width(void)
+{
+	struct rlimit files = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	return MIN(files.rlim_max / 4, WIDTH_MAX);
+}
+
+void hidden_gather(struct suspects *suspects, struct ids *ids)
+{
+	const struct plan *plan = suspects->plan;
+	struct survey survey = { suspects, ids };
+	AUTO_STRV struct strv named = { 0 };
+
+	suspects->width = choose_width();
+	find_named(plan, &named);
+	stores_list(plan, &named, &suspects->stores);
+	if (plan->host_home &&
+	    (!is_shared_by_all(plan->host_home) || streq(plan->host_home, "/root")))
+		strv_add(&survey.folders, plan->host_home);
+	survey_folders(&survey, 0);
+
+	FOR_EACH(path, &named) {
+		size_t listed = survey.folders.len;
+
+		/* Under /run lie sockets and tokens, and no fixture. */
+		if (ids->len < suspects->width && !is_covered(&survey, *path) &&
+		    !path_below(*path, "/run") && !path_below(*path, "/var/run"))
+			consider(&survey, *path);
+		survey_folders(&survey, listed);
+	}
+	strv_clear(&survey.folders);
+}
+
+void hidden_add_withheld(struct suspects *suspects, bool whole, struct ids *ids)
+{
+	size_t limit = ids->len + suspects->width / 8;
+
+	FOR_EACH(entry, &suspects->plan->withheld) {
+		struct stat st;
+
+		if (entry->whole != whole || stat(entry->path, &st) < 0 ||
+		    access(entry->path, R_OK) < 0 || S_ISFIFO(st.st_mode))
+			continue;
+		if (ids->len == limit || is_large(&suspects->plan->caller, entry->path, &st))
+			note_untried(suspects, entry->path);
+		else
+			ids_add(ids, suspects_add(suspects, SUSPECT_READ, entry->path));
+	}
+}
+
+/* Half a package may well get one test through, and is still the wrong advice. */
+static bool is_package(const char *path)
+{
+	return path_type(path, "__init__.py") ||
+	       (strstr(path, "/node_modules/") && path_type(path, "package.json"));
+}
+
+void hidden_split(struct suspects *suspects, size_t id, struct ids *parts)
+{
+	AUTO_STRV struct strv paths = { 0 };
+
+	if (suspects->items[id].kind == SUSPECT_WRITE && !is_package(suspects->items[id].text))
+		list(suspects->items[id].text, &paths);
+	if (paths.len > suspects->width)
+		return;
+	FOR_EACH(path, &paths)
+		if (judge(suspects, *path) == PATH_HIDDEN && !leads_back(*path))
+			ids_add(parts, suspects_add(suspects, SUSPECT_WRITE, *path));
+}

@@ -1,0 +1,47 @@
+/* What the host has and the jar lacks, each as the setting that would bring it in. */
+#pragma once
+
+#include "batch/id-sets.h"
+#include "plan/plan.h"
+
+enum suspect_kind {
+	SUSPECT_VARIABLE,
+	SUSPECT_COPY,	/* workspace-mode copy */
+	SUSPECT_FOLDER, /* an empty one in a path's place; never part of an answer */
+	SUSPECT_WRITE,
+	SUSPECT_READ,
+};
+
+struct suspect {
+	enum suspect_kind kind;
+	char *text; /* the setting's value; a path is absolute, and may lead through links */
+};
+
+/* A suspect's id is its place in the list. */
+struct suspects {
+	struct suspect *items;
+	size_t len;
+	const struct plan *plan; /* the normal jar; borrowed */
+	struct strv stores;	 /* the real paths that are never tried */
+	struct strv untried;	 /* paths that are too large, or folders with too many entries */
+	size_t width;		 /* the most entries that one folder is split into */
+};
+
+#define AUTO_SUSPECTS AUTO(suspects_clear)
+
+void suspects_clear(struct suspects *suspects);
+
+/* Appends a copy of @text, and returns its id. */
+size_t suspects_add(struct suspects *suspects, enum suspect_kind kind, const char *text);
+
+/*
+ * Fills @suspects, which is all zeroes. @starts gets the set of them all, the most harmless
+ * first, and then the sets to try if one of them should do harm.
+ */
+void suspects_gather(struct suspects *suspects, const struct plan *plan, struct id_sets *starts);
+
+/* The `read` for a `write`; else @id. */
+size_t suspects_weaken(struct suspects *suspects, size_t id);
+
+/* Whether it passes on a variable whose name or value suggests a secret. */
+bool suspect_looks_secret(const struct suspect *suspect);

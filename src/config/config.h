@@ -1,0 +1,103 @@
+/* belljar.ini: the project's settings, its stages, and the steps that prepare for them. */
+#pragma once
+
+#include "base/strv.h"
+#include "config/settings.h"
+
+#define CONFIG_NAME "belljar.ini"
+#define CONFIG_DOT_NAME "." CONFIG_NAME
+#define CONFIG_SIZE_MAX (1U << 20)
+
+/* Places in the list of stages. */
+struct stage_indexes {
+	size_t *items;
+	size_t len;
+};
+
+/* One value of `run`, with its continuation lines. */
+struct script {
+	char *text;
+	struct strv origins; /* "FILE:LINE" for each line of the text */
+	char *program; /* what the shell gets without arguments, once that has been worked out */
+};
+
+struct scripts {
+	struct script *items;
+	size_t len;
+};
+
+struct section {
+	char *name;   /* "" for [sandbox] and a plain [prepare] */
+	char *origin; /* "FILE:LINE"; NULL for a [sandbox] that the file lacks */
+	struct assignments settings;
+	struct scripts run;
+	struct values needs;	      /* as written */
+	struct stage_indexes earlier; /* the stages that `needs` names; there is no cycle */
+};
+
+/* In the file's order. */
+struct sections {
+	struct section *items;
+	size_t len;
+};
+
+/* A path that looks like a slip, and is one unless a file has that name. */
+struct doubt {
+	const char *key;
+	char *text, *origin;
+	char *spelling; /* as words_split() gives it */
+};
+
+/* All zeroes stands for no file. */
+struct config {
+	char *path;   /* absolute */
+	char *folder; /* a real path */
+	struct section sandbox;
+	struct sections prepares, stages;
+	const struct section **by_name; /* the stages, sorted */
+	struct {
+		struct doubt *items;
+		size_t len;
+	} doubts;
+};
+
+#define AUTO_CONFIG AUTO(config_clear)
+
+/*
+ * Reads and checks all of @file, or with NULL the file that the current folder belongs to. It is
+ * no failure if that search finds nothing. With @none, reads nothing.
+ */
+int config_load(struct config *config, const char *file, bool none, struct error *error);
+
+/* The pure half of config_load(), once `folder` is set. Messages call the file @label. */
+int config_parse(struct config *config, const char *label, const char *bytes, size_t len,
+		 struct error *error);
+void config_clear(struct config *config);
+
+/* Whether @name, in lower case, is a key of some section. */
+bool config_is_key(const char *name);
+
+/* Fails, with the remedy, unless there is a file. */
+int config_require(const struct config *config, struct error *error);
+
+/* The stage of that name, in any letter case; else NULL, with the nearest name in @error. */
+const struct section *config_stage(const struct config *config, const char *name,
+				   struct error *error);
+
+/* Given a flag for each stage, also sets those of all that the flagged ones need. */
+void config_add_needs(const struct config *config, bool *chosen);
+
+/* Lays [sandbox], then @stage unless it is NULL, then @options over @settings. */
+int config_settings(const struct config *config, const char *stage,
+		    const struct assignments *options, struct settings *settings,
+		    struct error *error);
+
+/*
+ * Appends the command that runs the lines of @stage. @args, or NULL, go to the last line. Only
+ * now is their syntax checked, as that may take a shell.
+ */
+int config_command(const struct config *config, const char *stage, char *const *args,
+		   struct strv *argv, struct error *error);
+
+/* Changes to the file's folder, where the lines of `run` start. Does nothing without a file. */
+int config_enter(const struct config *config, struct error *error);

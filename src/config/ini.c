@@ -1,0 +1,283 @@
+#include "config/ini.h"
+
+#include <ctype.h>
+#include <stdint.h>
+
+#include "base/text.h"
+#include "config/decode.h"
+
+#define BLANKS " \t"
+#define TAB_WIDTH 8
+
+struct reader {
+	struct ini *ini;
+	bool (*is_known)(const char *name, bool is_header);
+	char *rest;	   /* the lines not yet read, or NULL */
+	unsigned int read; /* how many have been */
+	size_t key_depth;  /* the indentation of the last key, in columns */
+	size_t margin;	   /* that of its first continuation line, in bytes */
+	bool verbatim;	   /* this `run` has opened a quote or a here-document */
+	bool joined;	   /* its last line ended in a backslash */
+};
+
+static char *read_line(struct reader *reader)
+{
+	reader->read++;
+	return strsep(&reader->rest, "\n");
+}
+
+static char *tidy(char *line)
+{
+	decode_spaces(line);
+
+	size_t len = strlen(line);
+
+	while (len && isspace((unsigned char)line[len - 1]))
+		line[--len] = '\0';
+	return line;
+}
+
+static bool ends_in_backslash(const char *text)
+{
+	size_t len = strlen(text), count = 0;
+
+	while (count < len && text[len - 1 - count] == '\\')
+		count++;
+	return count % 2;
+}
+
+/* The line that starts with @text, joined as a shell would join it. The caller frees it. */
+static char *read_joined(struct reader *reader, const char *text)
+{
+	struct buf line = { 0 };
+
+	buf_add_text(&line, text);
+
+	char first = line.data[strspn(line.data, BLANKS)];
+
+	for (size_t start = 0;
+	     first != '#' && first != ';' && ends_in_backslash(line.data + start);) {
+		start = line.len - 1;
+		buf_truncate(&line, start);
+		if (!reader->rest)
+			break;
+		buf_add_text(&line, tidy(read_line(reader)));
+	}
+	return buf_take(&line);
+}
+
+static size_t depth_of(const char *line)
+{
+	size_t columns = 0;
+
+	for (; isblank((unsigned char)*line); line++)
+		columns += *line == '\t' ? TAB_WIDTH - columns % TAB_WIDTH : 1;
+	return columns;
+}
+
+static char *lower_copy(const char *text, size_t len)
+{
+	char *copy = xstrndup(text, len);
+
+	for (char *c = copy; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	return copy;
+}
+
+static void add_line(struct ini *ini, const char *text, size_t len)
+{
+	struct ini_entry *entry = &ini->items[ini->len - 1];
+
+	*LIST_ADD(&entry->lines) = (struct ini_line){ xstrndup(text, len), ini->number };
+}
+
+static void add_entry(struct ini *ini, bool is_header, const char *name, size_t len)
+{
+	*LIST_ADD(ini) = (struct ini_entry){ ini->number, is_header, lower_copy(name, len) };
+}
+
+static int read_header(struct ini *ini, const char *text, struct error *error)
+{
+	const char *name = text + 1 + strspn(text + 1, BLANKS);
+	const char *end = strchr(name, ']');
+	size_t len = strcspn(name, BLANKS "]");
+
+	if (!end) {
+		error_set(error, 0, "this header lacks its end");
+		return error_remedy(error, "close it with ]");
+	}
+
+	const char *after = end + 1 + strspn(end + 1, BLANKS);
+
+	if (*after && *after != '#' && *after != ';') {
+		error_set(error, 0, "text follows the header's ]");
+		return error_remedy(error, "put each key on a line of its own");
+	}
+	add_entry(ini, true, name, len);
+	add_line(ini, name + len, end - name - len);
+	return 0;
+}
+
+static int read_key(struct ini *ini, const char *text, struct error *error)
+{
+	size_t len = strcspn(text, BLANKS "=:");
+	const char *sign = text + len + strspn(text + len, BLANKS);
+
+	if (!len || (*sign != '=' && *sign != ':')) {
+		error_set(error, 0, "'%.60s' is neither KEY = VALUE nor a [header]", text);
+		return error_remedy(error, "to continue the line above, indent this one deeper");
+	}
+
+	const char *value = sign + 1 + strspn(sign + 1, BLANKS);
+
+	add_entry(ini, false, text, len);
+	add_line(ini, value, strlen(value));
+	return 0;
+}
+
+static bool is_in_run(const struct reader *reader)
+{
+	const struct ini *ini = reader->ini;
+
+	return ini->len && !ini->items[ini->len - 1].is_header &&
+	       streq(ini->items[ini->len - 1].name, "run");
+}
+
+/*
+ * Whether a line of `run` seems to leave a quote or a here-document open. A guess will do: the
+ * shell has the last word on every line that is passed on as it stands.
+ */
+static bool opens_text(const char *line)
+{
+	const char *start = line + strspn(line, BLANKS);
+	char quote = 0;
+
+	for (const char *c = start; *start != ';' && *c; c++) {
+		if (!quote && *c == '#' && (c == start || isblank((unsigned char)c[-1])))
+			break;
+		if (quote != '\'' && text_after(c, "<<") && !isdigit((unsigned char)c[2]) &&
+		    (!quote || strstr(start, "$(")))
+			return true;
+		if (*c == '\\' && quote != '\'')
+			c += c[1] != '\0';
+		else if (quote ? *c == quote : *c == '"' || *c == '\'')
+			quote ^= *c;
+	}
+	return quote;
+}
+
+/* "timeout = 5" and "[stage x]" make no sense in a value; "TIMEOUT=5" and "[ -f x ]" do. */
+static bool is_plainly_entry(const struct reader *reader, const char *line)
+{
+	const struct ini_entry *open = &reader->ini->items[reader->ini->len - 1];
+	size_t indent = strspn(line, BLANKS);
+	bool is_header = line[indent] == '[';
+	const char *start = line + indent + is_header;
+	size_t len = strcspn(start, BLANKS "=:]");
+	const char *sign = start + len + strspn(start + len, BLANKS);
+	AUTO_FREE char *name = lower_copy(start, len);
+
+	if (!reader->is_known(name, is_header))
+		return false;
+	if (is_header)
+		return !reader->verbatim || indent < reader->margin;
+	/* Once `run` has several lines, they may be a program in any language. */
+	if ((*sign != '=' && *sign != ':') ||
+	    (is_in_run(reader) && (reader->margin || reader->verbatim)))
+		return false;
+	if (sign > start + len)
+		return true;
+	if (*sign == ':')
+		return strchr(BLANKS, sign[1]);
+	return !reader->margin && text_after(start, name) && *open->lines.items[0].text;
+}
+
+static bool is_continuation(const struct reader *reader, const char *line)
+{
+	const struct ini *ini = reader->ini;
+
+	return ini->len && !ini->items[ini->len - 1].is_header &&
+	       depth_of(line) > reader->key_depth && !is_plainly_entry(reader, line);
+}
+
+static void add_continuation(struct reader *reader, const char *line, size_t indent)
+{
+	reader->margin = reader->margin ?: indent;
+	line = decode_skip_indent(line, reader->margin ?: SIZE_MAX);
+	add_line(reader->ini, line, strlen(line));
+}
+
+/* Takes a line that may be a program's text just as it is @written, and says if it was one. */
+static bool take_verbatim(struct reader *reader, const char *written, const char *line)
+{
+	if (!is_in_run(reader) || !(reader->verbatim || opens_text(line)) ||
+	    (*line && !reader->joined && !is_continuation(reader, line)))
+		return false;
+	reader->verbatim = true;
+	reader->joined = ends_in_backslash(line) && !strchr("#;", line[strspn(line, BLANKS)]);
+	add_continuation(reader, written, strspn(line, BLANKS));
+	return true;
+}
+
+static int take_line(struct reader *reader, const char *line, struct error *error)
+{
+	size_t indent = strspn(line, BLANKS);
+	const char *text = line + indent;
+	bool continues = *text && is_continuation(reader, line);
+
+	/* Among the lines of a program only the shell's grammar tells a comment from text. */
+	if (strchr("#;", *text) && !(continues && reader->margin && is_in_run(reader)))
+		return 0;
+	if (continues) {
+		add_continuation(reader, line, indent);
+	} else {
+		*reader = (struct reader){ reader->ini, reader->is_known, reader->rest,
+					   reader->read, depth_of(line) };
+		if ((*text == '[' ? read_header : read_key)(reader->ini, text, error) < 0)
+			return -1;
+	}
+	reader->verbatim |= is_in_run(reader) && opens_text(text);
+	return 0;
+}
+
+int ini_read(struct ini *ini, const char *bytes, size_t len,
+	     bool (*is_known)(const char *name, bool is_header), struct error *error)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	decode_text(bytes, len, &text);
+	if (strlen(text.data) < text.len) {
+		ini->number = 1;
+		for (const char *c = text.data; *c; c++)
+			ini->number += *c == '\n';
+		error_set(error, 0, "a NUL byte has no place in a text file");
+		return error_remedy(error, "save the file as UTF-8");
+	}
+
+	for (struct reader reader = { ini, is_known, text.data }; reader.rest;) {
+		const char *written = read_line(&reader);
+		AUTO_FREE char *start = tidy(xstrdup(written));
+
+		ini->number = reader.read;
+		if (take_verbatim(&reader, written, start))
+			continue;
+
+		AUTO_FREE char *line = read_joined(&reader, start);
+
+		if (take_line(&reader, line, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+void ini_clear(struct ini *ini)
+{
+	FOR_EACH(entry, ini) {
+		FOR_EACH(line, &entry->lines)
+			free(line->text);
+		free(entry->lines.items);
+		free(entry->name);
+	}
+	free(ini->items);
+	*ini = (struct ini){ 0 };
+}

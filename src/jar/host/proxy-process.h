@@ -1,0 +1,30 @@
+/*
+ * The doorman: the process that carries every connection through a door. It stays on the host's
+ * network, without the caller's rights, files or variables. This is the supervisor's side of it.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "outcome/traffic.h"
+#include "plan/plan.h"
+
+struct doorman;
+
+/*
+ * Binds the published ports and starts the doorman, which dies with this process, and needs @loop
+ * to run for its look-ups. Init gets *@jar_end for doorway_open(), and the caller then closes its
+ * own copy. Returns NULL on failure.
+ */
+struct doorman *doorman_start(const struct plan *plan, struct loop *loop, int *jar_end,
+			      struct error *error);
+
+/* Waits until it is confined and serves. The command must not start before. */
+int doorman_await(struct doorman *doorman, struct error *error);
+
+/*
+ * Call it once the jar's processes are dead. Lets the doorman deliver what they had sent, until
+ * @must_end(@deadline); if @deadline is 0, also until a receiver has stalled for long. Fills
+ * @traffic, reaps the doorman and frees @doorman, even when it fails.
+ */
+int doorman_finish(struct doorman *doorman, bool (*must_end)(uint64_t deadline), uint64_t deadline,
+		   struct traffic *traffic, struct error *error);

@@ -1,0 +1,410 @@
+#include "jar/jar.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "jar/builder/sources.h"
+
+#include "jar/host/proxy-process.h"
+#include "jar/host/results.h"
+#include "jar/host/set-aside.h"
+#include "jar/host/signals.h"
+#include "jar/host/teardown.h"
+#include "jar/host/trees.h"
+#include "jar/init/briefing.h"
+#include "jar/init/calls/listener.h"
+#include "jar/init/init.h"
+#include "jar/init/reaper.h"
+#include "jar/setup.h"
+
+/* init's own grace period, and as long again for it to report. */
+#define INIT_PATIENCE (2 * SECOND * REAPER_GRACE_SECONDS)
+/* What is under way when the command exits gets this long, even after a signal or the timeout. */
+#define LAST_MOMENT SECOND
+
+struct supervisor {
+	struct outcome *outcome;
+	struct jar jar;
+	pid_t init, deputy;
+	int mount_namespace;
+	struct loop loop;
+	struct signals signals;
+	struct streams streams;
+	struct doorman *doorman;
+	struct loop_watch signal_watch, channel_watch;
+	struct loop_timer timeout;
+	uint64_t deadline;    /* for all that follows the command too; 0 if there is none */
+	enum work unfinished; /* of the processes that init had to kill */
+	struct trees trees;
+	struct error shell_error;
+	bool started;  /* the command has been, or is about to be */
+	bool hurried;  /* init was told to end the jar */
+	bool done;     /* init has said its last word, or has gone */
+	bool killed;   /* init did not get to say it */
+	bool in_shell; /* the outcome is settled */
+};
+
+/* With a pid namespace, all its processes go with init. */
+static void kill_init(struct supervisor *self)
+{
+	/*
+	 * Without one, only init can end them, which it does when the channel closes. It may have
+	 * started the command without our having heard.
+	 */
+	bool needed = self->jar.plan->settings->proc == PROC_HOST;
+
+	kill(self->init, needed ? SIGCONT : SIGKILL);
+	self->done = self->killed = true;
+}
+
+static void on_timeout(void *data)
+{
+	struct supervisor *self = data;
+
+	/* Once the command has exited, it depends on what is left whether the run has timed out. */
+	if (!self->outcome->ended || self->hurried)
+		self->outcome->timed_out = true;
+	if (self->started && !self->hurried) {
+		channel_send(self->jar.channel, JAR_TERMINATE, 0);
+		loop_timer_start(&self->loop, &self->timeout, INIT_PATIENCE);
+		self->hurried = true;
+	} else {
+		kill_init(self);
+	}
+}
+
+/* Once the command has exited, a signal brings the deadline forward. */
+static void limit_wait(struct supervisor *self)
+{
+	uint64_t soon = clock_now() + LAST_MOMENT;
+
+	if (!self->outcome->interrupted && (!self->deadline || self->deadline > soon))
+		return;
+	self->deadline = soon;
+	if (!self->hurried)
+		loop_timer_start(&self->loop, &self->timeout, LAST_MOMENT);
+}
+
+static int note_news(struct supervisor *self, struct message *message)
+{
+	struct outcome *outcome = self->outcome;
+
+	switch (message->type) {
+	case JAR_FALLBACK:
+		fallbacks_add(&outcome->fallbacks, *(struct fallback *)message->data);
+		break;
+	case JAR_STEP:
+		self->jar.step = message->value;
+		break;
+	case JAR_STARTING:
+		self->started = true;
+		self->mount_namespace = fd_take(&message->fd);
+		break;
+	case JAR_EXEC_ERROR:
+		error_set(&outcome->exec_error, message->value, "cannot run %s",
+			  self->jar.plan->argv.items[0]);
+		break;
+	case JAR_EXITED:
+		outcome->ended = true;
+		outcome->status = message->value;
+		limit_wait(self);
+		break;
+	case JAR_UNFINISHED:
+		self->unfinished = message->value;
+		break;
+	case JAR_LEAKED:
+		*LIST_ADD(&outcome->leaks) =
+			(struct leak){ message->value, xstrdup(message->data) };
+		break;
+	case JAR_DONE:
+		if (attempts_unpack(&outcome->attempts, message->data, message->len) < 0)
+			return error_set(&outcome->error, EBADMSG,
+					 "cannot read init's list of attempts");
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static int take_message(struct supervisor *self, struct message *message, struct error *error)
+{
+	if (channel_receive(self->jar.channel, message) < 0)
+		return jar_lose_init(error);
+	if (message->type == JAR_ERROR)
+		return message_to_error(message, error);
+	if (message->type == JAR_STOPPED)
+		signals_follow_stop(&self->signals, message->value);
+	if (message->type == JAR_TERMINAL) {
+		signals_take_terminal(&self->signals);
+		listener_finish(message);
+	}
+	return self->in_shell ? 0 : note_news(self, message);
+}
+
+static void on_message(void *data, uint32_t events)
+{
+	AUTO_MESSAGE struct message message = MESSAGE_INIT;
+	struct supervisor *self = data;
+	struct error *error = self->in_shell ? &self->shell_error : &self->outcome->error;
+
+	(void)events;
+	if (self->done)
+		return;
+	if (take_message(self, &message, error) < 0)
+		kill_init(self);
+	if (message.type == JAR_DONE)
+		self->done = true;
+}
+
+static bool message_waits(const struct supervisor *self)
+{
+	return poll(&(struct pollfd){ self->jar.channel, POLLIN, 0 }, 1, 0) > 0;
+}
+
+static void on_signal(void *data, uint32_t events)
+{
+	struct supervisor *self = data;
+
+	for (struct caught caught; signals_next(&self->signals, &caught);) {
+		/* init may have announced the command without our having heard yet. */
+		while (!self->started && !self->done && message_waits(self))
+			on_message(self, events);
+		if (caught.ends && !self->in_shell) {
+			bool first = !self->outcome->interrupted;
+
+			self->outcome->interrupted = caught.number;
+			self->outcome->from_keyboard = caught.from_keyboard;
+			if (first && self->outcome->ended && !self->done)
+				limit_wait(self);
+		}
+		if (self->started && caught.forward)
+			channel_send(self->jar.channel, JAR_SIGNAL, caught.number);
+		else if (!self->started && caught.ends)
+			kill_init(self);
+	}
+}
+
+static int start_init(struct supervisor *self, int *pidfd, struct error *error)
+{
+	const struct plan *plan = self->jar.plan;
+	AUTO_CLOSE int doorman = -1;
+	int ends[2];
+
+	if (doors_any(&plan->doors) &&
+	    !(self->doorman = doorman_start(plan, &self->loop, &doorman, error)))
+		return -1;
+	if (channel_open(ends) < 0)
+		return error_set(error, errno, "cannot make the channel to init");
+
+	AUTO_CLOSE int init_end = ends[1];
+
+	self->jar.channel = ends[0];
+	self->jar.step = STEP_NAMESPACES;
+	spread_prepare(&self->jar.spread);
+	self->init = setup_fork(&self->jar, pidfd, error);
+	if (self->init == 0) {
+		fd_close(&self->jar.channel);
+		self->jar.channel = init_end;
+		init_main(&(struct init_setup){ &self->jar, &self->streams, doorman,
+						self->jar.plan->asked.offer_shell });
+	}
+	return self->init < 0 ? -1 : 0;
+}
+
+static int watch_init(struct supervisor *self, struct error *error)
+{
+	uint64_t timeout = self->jar.plan->settings->timeout;
+
+	if (signals_open(&self->signals, error) < 0)
+		return -1;
+	self->signal_watch = (struct loop_watch){ self->signals.fd, on_signal, self };
+	self->channel_watch = (struct loop_watch){ self->jar.channel, on_message, self };
+	self->timeout = (struct loop_timer){ on_timeout, self };
+	if (timeout)
+		loop_timer_start(&self->loop, &self->timeout, timeout);
+	self->deadline = self->timeout.deadline;
+	if (loop_watch(&self->loop, &self->signal_watch, EPOLLIN) < 0 ||
+	    loop_watch(&self->loop, &self->channel_watch, EPOLLIN) < 0)
+		return error_set(error, errno, "cannot wait for the jar");
+	return 0;
+}
+
+/* What the supervisor does while init makes the network. */
+static int furnish(struct supervisor *self, const struct plan *plan, struct builder *builder,
+		   struct error *error)
+{
+	self->jar.step = STEP_PREPARATION;
+
+	if (watch_init(self, error) < 0 ||
+	    (self->deputy = set_aside_start_deputy(plan, builder->init, error)) < 0 ||
+	    sources_prepare(builder, error) < 0)
+		return -1;
+	streams_let_go(&self->streams, plan);
+	builder->must_end = signals_or_deadline;
+	builder->deadline = self->deadline;
+	if (trees_build(&self->trees, builder, self->outcome) == 0) {
+		if (self->doorman && doorman_await(self->doorman, error) < 0)
+			return -1;
+		spread_gather(&self->jar.spread, self->init);
+		return briefing_send(builder, self->signals.terminal >= 0, error);
+	}
+	if (error->code != ECANCELED)
+		return -1;
+	/* The signal or the timer that cut it short comes next, and ends init. */
+	error_clear(error);
+	return 0;
+}
+
+static int start(struct supervisor *self, const struct plan *plan, struct error *error)
+{
+	AUTO(setup_leave)
+	struct builder builder = BUILDER_INIT(&self->jar, plan, &self->outcome->fallbacks);
+
+	/* If the caller ignores SIGCHLD, children would be reaped behind our back. */
+	signal(SIGCHLD, SIG_DFL);
+	if (loop_open(&self->loop) < 0)
+		return error_set(error, errno, "cannot make the event loop");
+	if (streams_open(&self->streams, plan, &self->loop, error) < 0 ||
+	    start_init(self, &builder.init, error) < 0)
+		return -1;
+	spread_begin(&self->jar.spread, self->init);
+
+	int result = furnish(self, plan, &builder, error);
+
+	spread_end(&self->jar.spread, 0);
+	if (result < 0)
+		kill_init(self);
+	return result;
+}
+
+static void wait_until_done(struct supervisor *self)
+{
+	while (!self->done) {
+		if (loop_step(&self->loop, true) == 0)
+			continue;
+		error_set(&self->outcome->error, errno, "cannot wait for the jar");
+		kill_init(self);
+	}
+	loop_timer_stop(&self->loop, &self->timeout);
+}
+
+static void reap_init(struct supervisor *self)
+{
+	struct outcome *outcome = self->outcome;
+	struct rusage usage;
+
+	fd_close(&self->jar.channel);
+	if (self->init <= 0 || TEMP_FAILURE_RETRY(wait4(self->init, NULL, 0, &usage)) < 0)
+		return;
+	self->init = 0;
+	outcome->user_time = usage.ru_utime.tv_sec * SECOND + usage.ru_utime.tv_usec * 1000;
+	outcome->system_time = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * 1000;
+	outcome->peak_memory = usage.ru_maxrss * 1024;
+}
+
+static void deliver(struct supervisor *self)
+{
+	struct outcome *outcome = self->outcome;
+	AUTO_ERROR struct error error = { 0 };
+
+	if (outcome->timed_out || outcome->interrupted)
+		self->deadline = clock_now() + LAST_MOMENT;
+	if (streams_close(&self->streams, self->deadline, &error) < 0)
+		outcome_fail(outcome, &error);
+	if (self->doorman && doorman_finish(TAKE(self->doorman), signals_or_deadline,
+					    self->deadline, &outcome->traffic, &error) < 0)
+		outcome_fail(outcome, &error);
+	/* It may be a signal that cut them short. */
+	if (self->started && (self->streams.cut || outcome->traffic.cut))
+		on_signal(self, EPOLLIN);
+	results_collect(self->jar.plan, &self->trees,
+			&(struct cut_short){ self->unfinished, self->streams.cut,
+					     self->deadline && clock_now() >= self->deadline },
+			self->started, outcome);
+}
+
+/* The run's own doorman has gone, so that its count could be judged. */
+static void reopen_doors(struct supervisor *self)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_CLOSE int jar_end = -1;
+
+	self->doorman = doorman_start(self->jar.plan, &self->loop, &jar_end, &error);
+	if (self->doorman && doorman_await(self->doorman, &error) == 0)
+		channel_send_fd(self->jar.channel, JAR_DOORS, 0, jar_end);
+	else
+		say_error(&error);
+}
+
+static void offer_shell(struct supervisor *self)
+{
+	AUTO(traffic_clear) struct traffic unrecorded = { 0 };
+	AUTO_ERROR struct error ignored = { 0 };
+	const char *shell = getenv("SHELL") ?: "/bin/sh";
+	const struct outcome *outcome = self->outcome;
+
+	if (self->init <= 0 || !outcome->exit_code || outcome->verdict == VERDICT_INTERRUPTED ||
+	    !self->jar.plan->asked.offer_shell(self->jar.plan->asked.data, outcome))
+		return;
+	if (doors_any(&self->jar.plan->doors))
+		reopen_doors(self);
+	self->in_shell = true;
+	self->done = channel_send_data(self->jar.channel, JAR_SHELL, 0, shell, strlen(shell)) < 0;
+	wait_until_done(self);
+	if (self->shell_error.what)
+		say_error(&self->shell_error);
+	error_clear(&self->shell_error);
+	if (self->doorman)
+		doorman_finish(TAKE(self->doorman), signals_or_deadline, 0, &unrecorded, &ignored);
+	results_after_shell(self->jar.plan, &self->trees);
+}
+
+/* init takes a while to exit, so it is waited for as late as can be. */
+static void finish(struct supervisor *self)
+{
+	struct teardown teardown;
+
+	set_aside_end_deputy(self->deputy);
+	trees_clear(&self->trees);
+	loop_close(&self->loop);
+	teardown_prepare(&teardown, &self->mount_namespace);
+	reap_init(self);
+	teardown_begin(&teardown);
+	signals_close(&self->signals);
+}
+
+void jar_run(const struct plan *plan, struct outcome *outcome)
+{
+	struct supervisor self = {
+
+		.outcome = outcome,
+		.jar = { .plan = plan, .channel = -1, .proc = -1 },
+		.mount_namespace = -1,
+		.signals = SIGNALS_INIT,
+		.streams = STREAMS_INIT,
+	};
+	uint64_t began = clock_now();
+
+	if (start(&self, plan, &outcome->error) == 0)
+		wait_until_done(&self);
+	/* Unless init has said so, only its own end shows that the others are dead. */
+	if (self.killed)
+		reap_init(&self);
+	outcome->wall_time = clock_now() - began;
+	outcome->step = self.jar.step;
+	deliver(&self);
+	if (plan->asked.offer_shell)
+		offer_shell(&self);
+	finish(&self);
+}

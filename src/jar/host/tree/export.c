@@ -1,0 +1,320 @@
+#include "jar/host/tree/export.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "jar/host/tree/gitignore.h"
+#include "jar/host/tree/host-write.h"
+
+/* The jar's version of a path, under a spare name beside it until its own may be taken. */
+struct parked {
+	char *path, *spare;	       /* absolute */
+	struct stat old;	       /* what it is to replace */
+	const struct difference *file; /* NULL for a folder */
+};
+
+struct exporter {
+	const struct tree *tree;
+	const struct differences *differences;
+	struct setbacks *setbacks;
+	bool failed;
+	struct {
+		struct parked *items;
+		size_t len;
+	} parked;
+	/* For each difference, what a rename leaves the same. Sorted. */
+	struct {
+		int64_t *items;
+		size_t len;
+	} marks;
+};
+
+static const struct stat nothing;
+
+void setbacks_clear(struct setbacks *setbacks)
+{
+	FOR_EACH(setback, setbacks) {
+		free(setback->path);
+		free(setback->aside);
+	}
+	free(setbacks->items);
+}
+
+static void set_back(struct exporter *self, const char *path, const char *aside, int code)
+{
+	*LIST_ADD(self->setbacks) =
+		(struct setback){ xstrdup(path), aside ? xstrdup(aside) : NULL, code };
+	self->failed = self->failed || (code && !aside);
+}
+
+static char *host_path(const struct exporter *self, const struct difference *difference)
+{
+	return path_join(self->tree->mount->path, difference->path);
+}
+
+static int open_parent(const struct exporter *self, const char *path)
+{
+	AUTO_FREE char *folder = path_parent(path);
+
+	return fd_open_below(self->tree->host, folder, O_PATH | O_DIRECTORY);
+}
+
+/*
+ * Moved files
+ */
+
+static int compare_marks(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* An overlay gives a file a new inode when it lifts it, but keeps its time. */
+static int64_t mark_of(const struct exporter *self, struct stamp stamp)
+{
+	return self->tree->kind == TREE_COPY ? (int64_t)stamp.inode : stamp.mtime;
+}
+
+/* Whether the command has given the first content of @file's path another name. */
+static bool was_moved(const struct exporter *self, const struct difference *file)
+{
+	const struct original *was = originals_find(&self->tree->originals, file->path);
+	int64_t mark = !was ? 0 : mark_of(self, was->copy.mode ? was->copy : was->host);
+
+	return mark && mark != mark_of(self, stamp_of(&file->st)) && self->marks.len &&
+	       bsearch(&mark, self->marks.items, self->marks.len, sizeof(mark), compare_marks);
+}
+
+/* Lists the marks of the files that are carried, or of those that must not be. */
+static void list_marks(struct exporter *self, bool overridden)
+{
+	self->marks.len = 0;
+	FOR_EACH(difference, self->differences)
+		if (difference->st.st_mode && !difference->minor &&
+		    (overridden ? difference->overridden : difference->carried))
+			*LIST_ADD(&self->marks) = mark_of(self, stamp_of(&difference->st));
+	if (self->marks.len)
+		qsort(self->marks.items, self->marks.len, sizeof(int64_t), compare_marks);
+}
+
+/*
+ * Making things
+ */
+
+static int park(struct exporter *self, const struct difference *file, int dir, const char *path,
+		const struct stat *old)
+{
+	char *spare = host_write_beside(self->tree, file, dir, path);
+
+	if (spare)
+		*LIST_ADD(&self->parked) = (struct parked){ xstrdup(path), spare, *old, file };
+	return spare ? 0 : -1;
+}
+
+/* Where @path is for now. The differences are sorted, so only the last parked can hold it. */
+static char *divert(const struct exporter *self, const char *path)
+{
+	const struct parked *last =
+		self->parked.len ? &self->parked.items[self->parked.len - 1] : NULL;
+	const char *rest = last && !last->file ? path_below(path, last->path) : NULL;
+
+	return rest ? path_join(last->spare, rest) : xstrdup(path);
+}
+
+/* Opens the folder @path, and makes what is missing. It parks one whose name a file has. */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each name of the path */
+static int reach_folder(struct exporter *self, const char *path, mode_t mode)
+{
+	AUTO_FREE char *place = divert(self, path);
+	AUTO_FREE char *above = path_parent(path);
+	int fd = fd_open_below(self->tree->host, place, O_PATH | O_DIRECTORY);
+
+	if (fd >= 0 || (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) ||
+	    !path_below(path, self->tree->mount->path))
+		return fd;
+
+	AUTO_CLOSE int dir = reach_folder(self, above, 0777);
+
+	if (dir < 0 || (mkdirat(dir, path_name(path), mode) < 0 && errno != EEXIST))
+		return -1;
+	fd = fd_open_below(dir, path_name(path), O_PATH | O_DIRECTORY);
+	if (fd >= 0 || (errno != ENOTDIR && errno != ELOOP) ||
+	    park(self, NULL, dir, path, &nothing) < 0)
+		return fd;
+	return fd_open_below(dir, path_name(self->parked.items[self->parked.len - 1].spare),
+			     O_PATH | O_DIRECTORY);
+}
+
+/* Two runs side by side both write pytest's cache, and either version will do. */
+static bool is_cache(const char *path)
+{
+	AUTO(gitignore_clear) struct gitignore rules = { 0 };
+
+	gitignore_add_caches(&rules);
+	return gitignore_match(&rules, path, false);
+}
+
+static int put_aside(struct exporter *self, const struct difference *file, int dir,
+		     const char *path)
+{
+	if (is_cache(path))
+		return 0;
+
+	AUTO_FREE char *aside = host_write_beside(self->tree, file, dir, path);
+
+	if (aside)
+		set_back(self, path, aside, 0);
+	return aside ? 0 : -1;
+}
+
+static int put_file(struct exporter *self, const struct difference *file, const char *path)
+{
+	AUTO_FREE char *folder = path_parent(path);
+	AUTO_CLOSE int dir = reach_folder(self, folder, 0777);
+	AUTO_FREE char *place = divert(self, path);
+	struct stat old;
+
+	if (dir < 0 || tree_stat_on_host(self->tree, file->path, &old) < 0)
+		return -1;
+	if (S_ISDIR(old.st_mode))
+		return park(self, file, dir, place, &nothing);
+	if (tree_host_is_newer(self->tree, file->path, &old)) {
+		bool agree = tree_equals_host(self->tree, file->path, &file->st, &old) &&
+			     !((old.st_mode ^ file->st.st_mode) & S_IXUSR);
+
+		return agree ? 0 : put_aside(self, file, dir, place);
+	}
+	/* The content that this would overwrite may not have its new name on the host yet. */
+	if (old.st_mode && was_moved(self, file))
+		return park(self, file, dir, place, &old);
+	if (host_write_file(self->tree, file, dir, path_name(path), &old) == 0)
+		return 0;
+	if (errno == EEXIST || errno == ESTALE)
+		return put_aside(self, file, dir, place);
+	return errno == EBUSY ? park(self, file, dir, place, &old) : -1;
+}
+
+/* Build tools go by the times, which a real write would have changed. */
+static void put_times(const struct exporter *self, const struct difference *file, const char *path)
+{
+	struct stat old;
+
+	if (self->tree->mount->kind != MOUNT_WRITE ||
+	    tree_stat_on_host(self->tree, file->path, &old) < 0 ||
+	    stamp_of(&old).mtime == stamp_of(&file->st).mtime)
+		return;
+
+	const struct original *was = originals_find(&self->tree->originals, file->path);
+	AUTO_CLOSE int dir = open_parent(self, path);
+
+	if (was && stamp_matches(&was->host, &old))
+		utimensat(dir, path_name(path),
+			  (struct timespec[]){ file->st.st_atim, file->st.st_mtim },
+			  AT_SYMLINK_NOFOLLOW);
+}
+
+static void put(struct exporter *self, const struct difference *difference)
+{
+	AUTO_FREE char *path = host_path(self, difference);
+	mode_t mode = difference->st.st_mode;
+
+	if (S_ISDIR(mode)) {
+		AUTO_CLOSE int folder =
+			reach_folder(self, path, (mode & host_write_mask(self->tree)) | S_IRWXU);
+
+		if (folder < 0)
+			set_back(self, path, NULL, errno);
+	} else if (difference->minor) {
+		put_times(self, difference, path);
+	} else if ((S_ISREG(mode) || S_ISLNK(mode)) && put_file(self, difference, path) < 0) {
+		set_back(self, path, NULL, errno);
+	}
+}
+
+/*
+ * The last steps
+ */
+
+/* A folder that has gained files from somebody else, or holds a withheld one, stays. */
+static int remove_from_host(struct exporter *self, const struct difference *gone, const char *path)
+{
+	AUTO_CLOSE int dir = open_parent(self, path);
+	struct stat old;
+
+	if (tree_stat_on_host(self->tree, gone->path, &old) < 0)
+		return -1;
+	if (!old.st_mode || was_moved(self, gone))
+		return 0;
+	if (tree_host_is_newer(self->tree, gone->path, &old)) {
+		set_back(self, path, NULL, 0);
+		return 0;
+	}
+	if (dir >= 0 &&
+	    unlinkat(dir, path_name(path), S_ISDIR(old.st_mode) ? AT_REMOVEDIR : 0) == 0)
+		return 0;
+	return errno == ENOENT || errno == ENOTEMPTY ? 0 : -1;
+}
+
+static void unpark(struct exporter *self, const struct parked *parked)
+{
+	AUTO_CLOSE int dir = open_parent(self, parked->path);
+
+	if (self->failed) {
+		set_back(self, parked->path, parked->spare, ECANCELED);
+		return;
+	}
+	if (dir >= 0 &&
+	    file_replace(dir, path_name(parked->spare), path_name(parked->path), &parked->old) == 0)
+		return;
+	if (errno == EBUSY && parked->file && S_ISREG(parked->file->st.st_mode) &&
+	    host_write_in_place(self->tree, parked->file, dir, path_name(parked->path)) == 0 &&
+	    unlinkat(dir, path_name(parked->spare), 0) == 0)
+		return;
+	set_back(self, parked->path, parked->spare,
+		 errno == EEXIST && parked->old.st_mode ? 0 : errno);
+}
+
+static void remove_deleted(struct exporter *self)
+{
+	/* What was moved onto a path that is never written has no other name on the host. */
+	list_marks(self, true);
+	for (size_t i = self->differences->len; i-- > 0;) {
+		const struct difference *gone = &self->differences->items[i];
+
+		if (!gone->carried || gone->kind != CHANGE_DELETED)
+			continue;
+
+		AUTO_FREE char *path = host_path(self, gone);
+
+		if (remove_from_host(self, gone, path) < 0)
+			set_back(self, path, NULL, errno);
+	}
+}
+
+void tree_export(const struct tree *tree, const struct differences *differences,
+		 struct setbacks *setbacks)
+{
+	struct exporter self = { tree, differences, setbacks,
+				 differences->partial && tree->mount->kind == MOUNT_WRITE };
+
+	list_marks(&self, false);
+	FOR_EACH(difference, differences)
+		if (difference->carried && difference->kind != CHANGE_DELETED)
+			put(&self, difference);
+	if (!self.failed)
+		remove_deleted(&self);
+	FOR_EACH(parked, &self.parked) {
+		unpark(&self, parked);
+		free(parked->path);
+		free(parked->spare);
+	}
+	for (size_t i = differences->len; i-- > 0;)
+		if (differences->items[i].carried && S_ISDIR(differences->items[i].st.st_mode))
+			host_write_finish_folder(tree, &differences->items[i]);
+	free(self.parked.items);
+	free(self.marks.items);
+}

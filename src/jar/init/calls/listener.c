@@ -1,0 +1,134 @@
+#include "jar/init/calls/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "jar/init/calls/rename.h"
+#include "jar/init/calls/socketcall.h"
+
+/* Since Linux 6.6: init runs at once, on the CPU of the task that waits for it. */
+#define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define NOTIF_SYNC_WAKE_UP 1UL
+
+/* Flags of renameat2() that the kernel refuses, and that a jar's init answers with 0. */
+#define ASK_FOR_JAR 0x6a617200U
+
+static int try_listening(void *data)
+{
+	const struct filter *filter = data;
+	char byte = 0;
+	const struct iovec iov = { &byte, 1 };
+
+	return process_vm_readv(getpid(), &iov, 1, &iov, 1, 0) < 0 ||
+	       (syscall(SYS_openat2, -1, NULL, NULL, 0) < 0 && errno != EINVAL) ||
+	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || filter_load(filter) < 0;
+}
+
+static bool may_read_descendants(void)
+{
+	AUTO_FREE char *scope = file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 16);
+
+	return !scope || *scope < '2';
+}
+
+enum listening listener_probe(void)
+{
+	if (!may_read_descendants())
+		return LISTENING_NONE;
+	if (prctl(PR_GET_SECCOMP) == 0)
+		return LISTENING_OWN;
+	/* A chain of filters takes one listener. */
+	if (syscall(SYS_renameat2, -1, NULL, -1, NULL, ASK_FOR_JAR) == 0)
+		return LISTENING_OUTER;
+
+	AUTO_FILTER struct filter filter = filter_make(FILTER_LISTEN);
+	pid_t pid = process_spawn(try_listening, &filter, 0);
+
+	return pid > 0 && process_wait(pid) == 0 ? LISTENING_OWN : LISTENING_NONE;
+}
+
+/*
+ * On a terminal the command shares the caller's process group, which has no number in the jar. A
+ * shell takes it for group 0, and hands the terminal back to that. Only the supervisor can.
+ */
+static int64_t set_foreground(const struct listener *listener, const struct call *call)
+{
+	uint64_t id = call->notice.id;
+	pid_t group;
+
+	if (call_read(call, call_argument(call, 2), &group, sizeof(group)) < 0 || group != 0)
+		return CALL_GOES_ON;
+	/* The terminal is one of the jar's, and a nested jar takes it back when it ends. */
+	if (getsid((pid_t)call->notice.pid) != 0)
+		return 0;
+	return channel_send_both(listener->jar->channel, JAR_TERMINAL, 0, &id, sizeof(id),
+				 call->listener) < 0
+		       ? CALL_GOES_ON
+		       : CALL_ANSWERED;
+}
+
+void listener_finish(const struct message *message)
+{
+	uint64_t id;
+
+	if (message->len != sizeof(id))
+		return;
+	memcpy(&id, message->data, sizeof(id));
+	call_answer(message->fd, id, 0);
+}
+
+static int64_t handle(struct listener *listener, const struct call *call)
+{
+	enum call_name name = filter_name_call(call->notice.data.arch, call->notice.data.nr);
+
+	switch (name) {
+	case CALL_RENAMEAT2:
+		if ((unsigned int)call_argument(call, 4) == ASK_FOR_JAR)
+			return 0;
+		__attribute__((fallthrough));
+	case CALL_RENAME:
+	case CALL_RENAMEAT:
+		return rename_handle(call, name);
+	case CALL_SOCKETCALL:
+		return socketcall_handle(call);
+	case CALL_TCSETPGRP:
+		return set_foreground(listener, call);
+	default:
+		return set_id_handle(&listener->guard, call, name);
+	}
+}
+
+static void stop(struct listener *listener)
+{
+	loop_watch(listener->loop, &listener->watch, 0);
+	fd_close(&listener->watch.fd);
+}
+
+static void on_call(void *data, uint32_t events)
+{
+	struct listener *listener = data;
+	struct call call = { listener->watch.fd };
+
+	if (!(events & EPOLLIN))
+		stop(listener);
+	else if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0)
+		call_answer(call.listener, call.notice.id, handle(listener, &call));
+}
+
+int listener_start(struct listener *listener, int fd)
+{
+	if (listener->watch.events)
+		stop(listener);
+	listener->watch = (struct loop_watch){ fd, on_call, listener };
+	ioctl(fd, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+	return loop_watch(listener->loop, &listener->watch, EPOLLIN);
+}

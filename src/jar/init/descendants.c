@@ -1,0 +1,84 @@
+#include "jar/init/descendants.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static int compare_pids(const void *a, const void *b)
+{
+	return ((const struct relative *)a)->pid - ((const struct relative *)b)->pid;
+}
+
+/* /proc lists processes by pid. */
+static struct family list_all(void)
+{
+	AUTO_CLOSEDIR DIR *proc = fd_opendir(AT_FDCWD, "/proc");
+	struct family all = { 0 };
+
+	for (const struct dirent *entry; proc && (entry = fd_readdir(proc));) {
+		struct process_info info;
+		uint64_t pid;
+
+		if (text_to_number(entry->d_name, INT_MAX, &pid) &&
+		    process_read(dirfd(proc), (pid_t)pid, &info) == 0)
+			*LIST_ADD(&all) = (struct relative){ (pid_t)pid, info };
+	}
+	return all;
+}
+
+static bool descends(const struct family *all, const struct relative *process, pid_t ancestor)
+{
+	/* The list is no snapshot, so a reused pid could make a circle. */
+	for (size_t steps = 0; process && steps < all->len; steps++) {
+		const struct relative parent = { .pid = process->info.parent };
+
+		if (parent.pid == ancestor)
+			return true;
+		process = bsearch(&parent, all->items, all->len, sizeof(parent), compare_pids);
+	}
+	return false;
+}
+
+struct family family_list(void)
+{
+	struct family all = list_all(), family = { 0 };
+	pid_t self = getpid();
+
+	FOR_EACH(process, &all)
+		if (descends(&all, process, self))
+			*LIST_ADD(&family) = *process;
+	free(all.items);
+	return family;
+}
+
+/* With hidepid, /proc leaves out a process that cannot be dumped. Its parent still lists it. */
+static void kill_children(void)
+{
+	AUTO_FREE char *list = file_read(AT_FDCWD, "/proc/thread-self/children", 1 << 26);
+	char *rest = list;
+
+	for (long pid; list && (pid = strtol(rest, &rest, 10)) > 0;)
+		kill((pid_t)pid, SIGKILL);
+}
+
+void family_signal(const struct jar *jar, int signal)
+{
+	/* Outside a pid namespace of our own, this would hit all of the user's processes. */
+	if (jar->plan->settings->proc == PROC_FRESH && getpid() == 1) {
+		kill(-1, signal);
+		return;
+	}
+
+	struct family family = family_list();
+
+	FOR_EACH(process, &family)
+		kill(process->pid, signal);
+	free(family.items);
+	if (signal == SIGKILL)
+		kill_children();
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'attempt.c',
+  'fallback.c',
+  'outcome.c',
+  'traffic.c',
+)

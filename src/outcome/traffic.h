@@ -1,0 +1,47 @@
+/* What went through the doors of one run. */
+#pragma once
+
+#include "base/json.h"
+#include "config/host.h"
+
+#define CAUSE_SIZE 192
+/* How long a receiver may take nothing after the jar's end, unless there is a timeout. */
+#define TRAFFIC_STALL_SECONDS 30
+
+enum door_kind {
+	DOOR_ALLOW,
+	DOOR_FORWARD,
+	DOOR_PUBLISH
+};
+
+/* One destination. It holds no pointer, so it can be sent to another process as it is. */
+struct door_use {
+	enum door_kind kind;
+	char host[HOST_TEXT_MAX + 1]; /* `host` and `port` are the end outside the jar */
+	uint16_t port;
+	uint16_t jar_port;	 /* 0 for the proxy */
+	uint64_t connections;	 /* that were made */
+	uint64_t failures;	 /* that could not be made */
+	uint64_t sent, received; /* bytes out of the jar, and into it */
+	uint64_t lost;		/* bytes out of the jar that were dropped after its end, at least */
+	char cause[CAUSE_SIZE]; /* of the last failure */
+};
+
+/* All zeroes is none. */
+struct traffic {
+	struct door_use *items;
+	size_t len;
+	uint64_t unlisted; /* connections to destinations that the list had no room for */
+	bool cut;	   /* we lost bytes that their receiver had not refused */
+};
+
+void traffic_clear(struct traffic *traffic);
+
+/* Adds the members "doors" and "doors_unlisted" to an open object. */
+void traffic_add_json(struct json *json, const struct traffic *traffic);
+
+/* Appends a line for each destination that could not be reached, with the cause. */
+void traffic_explain_failures(const struct traffic *traffic, struct strv *lines);
+
+/* Likewise for each destination that did not get all that the jar had sent. */
+void traffic_explain_losses(const struct traffic *traffic, struct strv *lines);

@@ -1,0 +1,284 @@
+#include "plan/doors.h"
+
+#include <sys/socket.h>
+
+#include "base/text.h"
+#include "config/address.h"
+
+/* Above the kernel's ephemeral range, and far from the ports that suites like to use. */
+#define PROXY_PORT 61386
+#define PROXY_ADDRESS "127.0.0.1"
+
+/* Clients differ in which of these spellings they understand. */
+#define OWN_HOSTS                                                                   \
+	"localhost,127.0.0.1,::1,.localhost,0.0.0.0," JAR_HOSTNAME "," JAR_ADDRESS4 \
+	"," JAR_ADDRESS6 ",127.0.0.0/8"
+#define OWN_HOSTS_FOR_JAVA \
+	"localhost|127.*|[::1]|*.localhost|0.0.0.0|" JAR_HOSTNAME "|[" JAR_ADDRESS6 "]"
+
+static bool parse_port(uint16_t *port, const char *text, size_t len, unsigned int least)
+{
+	AUTO_FREE char *digits = xstrndup(text, len);
+	uint64_t number;
+
+	if (!text_to_number(digits, UINT16_MAX, &number) || number < least)
+		return false;
+	*port = number;
+	return true;
+}
+
+static int parse_forward(struct forward *forward, const char *text, struct error *error)
+{
+	const char *colon = strchrnul(text, ':');
+	AUTO_FREE char *target = *colon ? xstrdup(colon + 1) : xasprintf("localhost:%s", text);
+
+	if (parse_port(&forward->jar_port, text, colon - text, 1) &&
+	    host_parse_with_port(&forward->host, &forward->port, target, strlen(target)) &&
+	    forward->port)
+		return 0;
+	error_fill(error, 0, "not PORT or PORT:HOST:PORT, with ports from 1 to 65535");
+	return error_remedy(error, "write 5432 for that port on the host's loopback, or "
+				   "5432:db.example.com:5432; an IPv6 address goes in brackets");
+}
+
+static int parse_publication(struct publication *publication, const char *text, struct error *error)
+{
+	const char *colon = strchrnul(text, ':');
+	const char *inside = *colon ? colon + 1 : text;
+
+	if (parse_port(&publication->host_port, text, colon - text, 0) &&
+	    parse_port(&publication->jar_port, inside, strlen(inside), 1))
+		return 0;
+	error_fill(error, 0, "not PORT or HOSTPORT:PORT, with ports from 1 to 65535");
+	return error_remedy(error, "write 8000, 9000:8000, or 0:8000 for any free port of the "
+				   "host's loopback");
+}
+
+int door_check_forward(const char *text, struct error *error)
+{
+	struct forward forward;
+
+	return parse_forward(&forward, text, error);
+}
+
+int door_check_publish(const char *text, struct error *error)
+{
+	struct publication publication;
+
+	return parse_publication(&publication, text, error);
+}
+
+static const struct forward *find_forward(const struct doors *doors, uint16_t jar_port)
+{
+	FOR_EACH(forward, &doors->forwards)
+		if (forward->jar_port == jar_port)
+			return forward;
+	return NULL;
+}
+
+/* Lists add up, so the same door may well be asked for twice. */
+static int add_forward(struct doors *doors, const char *text, struct error *error)
+{
+	const struct forward *older;
+	struct forward forward;
+
+	if (parse_forward(&forward, text, error) < 0)
+		return -1;
+	older = find_forward(doors, forward.jar_port);
+	if (!older) {
+		*LIST_ADD(&doors->forwards) = forward;
+	} else if (older->port != forward.port || !streq(older->host.text, forward.host.text)) {
+		error_fill(error, 0, "port %u of the jar leads elsewhere already", older->jar_port);
+		return error_remedy(error, "choose another port, or drop the earlier ones first "
+					   "with --forward ''");
+	}
+	return 0;
+}
+
+static int add_publication(struct doors *doors, const char *text, struct error *error)
+{
+	struct publication publication;
+
+	if (parse_publication(&publication, text, error) < 0)
+		return -1;
+	if (find_forward(doors, publication.jar_port)) {
+		error_fill(error, 0,
+			   "port %u of the jar is forwarded, so no server can listen on it",
+			   publication.jar_port);
+		return error_remedy(error, "give the forward another port: PORT:HOST:PORT");
+	}
+	FOR_EACH(older, &doors->publications) {
+		if (older->host_port != publication.host_port)
+			continue;
+		if (older->jar_port == publication.jar_port)
+			return 0;
+		if (older->host_port) {
+			error_fill(error, 0, "port %u of the host leads elsewhere already",
+				   older->host_port);
+			return error_remedy(error, "choose another, or any free one with 0:%u",
+					    publication.jar_port);
+		}
+	}
+	*LIST_ADD(&doors->publications) = publication;
+	return 0;
+}
+
+static bool port_is_taken(const struct doors *doors, uint16_t jar_port)
+{
+	FOR_EACH(publication, &doors->publications)
+		if (publication->jar_port == jar_port)
+			return true;
+	return find_forward(doors, jar_port);
+}
+
+static void point_clients_at_proxy(struct env *env, uint16_t port)
+{
+	static const char *const names[] = { "http_proxy",  "HTTP_PROXY", "https_proxy",
+					     "HTTPS_PROXY", "all_proxy",  "ALL_PROXY" };
+	static const char why[] = "for the proxy of `allow`";
+	AUTO_FREE char *url = xasprintf("http://" PROXY_ADDRESS ":%u", port);
+	AUTO_FREE char *java = xasprintf("-Dhttp.proxyHost=" PROXY_ADDRESS " -Dhttp.proxyPort=%u "
+					 "-Dhttps.proxyHost=" PROXY_ADDRESS " -Dhttps.proxyPort=%u "
+					 "-Dhttp.nonProxyHosts=" OWN_HOSTS_FOR_JAVA,
+					 port, port);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		env_set(env, names[i], url, why);
+	env_set(env, "no_proxy", OWN_HOSTS, why);
+	env_set(env, "NO_PROXY", OWN_HOSTS, why);
+	env_set(env, "NODE_USE_ENV_PROXY", "1", why);
+	env_set(env, "JAVA_TOOL_OPTIONS", java, why);
+}
+
+int doors_plan(struct doors *doors, const struct settings *settings, struct env *env,
+	       struct error *error)
+{
+	FOR_EACH(value, &settings->allow)
+		if (host_patterns_add(&doors->allow, value->text, error) < 0)
+			return value_blame(value, "allow", error);
+	FOR_EACH(value, &settings->forward)
+		if (add_forward(doors, value->text, error) < 0)
+			return value_blame(value, "forward", error);
+	FOR_EACH(value, &settings->publish)
+		if (add_publication(doors, value->text, error) < 0)
+			return value_blame(value, "publish", error);
+	if (!doors->allow.len)
+		return 0;
+
+	doors->proxy_port = PROXY_PORT;
+	while (port_is_taken(doors, doors->proxy_port))
+		doors->proxy_port--;
+	point_clients_at_proxy(env, doors->proxy_port);
+	return upstreams_read(&doors->upstreams, error);
+}
+
+void doors_mend_env(const struct doors *doors, struct env *env)
+{
+	AUTO(env_clear) struct env ours = { 0 };
+
+	if (doors->proxy_port)
+		point_clients_at_proxy(&ours, doors->proxy_port);
+	FOR_EACH(variable, &ours) {
+		const char *now = env_get(env, variable->name), *outside = getenv(variable->name);
+
+		if (!now || streq(now, variable->value))
+			continue;
+		if (streq(variable->name, "JAVA_TOOL_OPTIONS")) {
+			AUTO_FREE char *both = xasprintf("%s %s", now, variable->value);
+
+			env_set(env, variable->name, both, variable->why);
+		} else if (outside && streq(now, outside)) {
+			env_set(env, variable->name, variable->value, variable->why);
+		}
+	}
+}
+
+void doors_clear(struct doors *doors)
+{
+	host_patterns_clear(&doors->allow);
+	free(doors->forwards.items);
+	free(doors->publications.items);
+	upstreams_clear(&doors->upstreams);
+	*doors = (struct doors){ 0 };
+}
+
+bool doors_any(const struct doors *doors)
+{
+	return doors->allow.len || doors->forwards.len || doors->publications.len;
+}
+
+void doors_describe(const struct doors *doors, struct strv *lines)
+{
+	FOR_EACH(pattern, &doors->allow) {
+		AUTO_FREE char *text = host_pattern_format(pattern);
+
+		strv_take(lines, xasprintf("allow %s%s, through the proxy at " PROXY_ADDRESS ":%u",
+					   text, pattern->port ? "" : " on ports 80 and 443",
+					   doors->proxy_port));
+	}
+	upstreams_describe(&doors->upstreams, lines);
+	FOR_EACH(forward, &doors->forwards) {
+		AUTO_FREE char *target = host_format(forward->host.text, forward->port);
+
+		strv_take(lines,
+			  xasprintf("forward port %u to %s outside", forward->jar_port, target));
+	}
+	FOR_EACH(publication, &doors->publications) {
+		AUTO_FREE char *where = host_format("127.0.0.1", publication->host_port);
+
+		strv_take(lines, xasprintf("publish port %u at %s%s outside", publication->jar_port,
+					   publication->host_port ? "" : "a free port of ", where));
+	}
+}
+
+void doors_forget_secrets(const struct doors *doors)
+{
+	upstreams_wipe(&doors->upstreams);
+}
+
+bool door_finds_in_jar(const struct host *host, struct host *inside)
+{
+	/* clang-format off */
+	static const struct {
+		const char *name, *address;
+	} aliases[] = {
+		{ "0.0.0.0", "127.0.0.1" },
+		{ "::", "::1" },
+		{ JAR_HOSTNAME, JAR_ADDRESS4 },
+		{ JAR_ADDRESS6, JAR_ADDRESS6 },
+		{ "localhost.localdomain", "localhost" },
+		{ "localhost4", "127.0.0.1" },
+		{ "localhost4.localdomain4", "127.0.0.1" },
+		{ "localhost6", "::1" },
+		{ "localhost6.localdomain6", "::1" },
+		{ "ip6-localhost", "::1" },
+		{ "ip6-loopback", "::1" },
+	};
+	/* clang-format on */
+	const char *address = host_is_loopback(host) ? host->text : NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
+		if (streq(host->text, aliases[i].name))
+			address = aliases[i].address;
+	return address && host_parse(inside, address, strlen(address));
+}
+
+bool doors_allow(const struct doors *doors, const char *host, int port)
+{
+	struct host parsed;
+
+	return port > 0 && host_parse(&parsed, host, strlen(host)) &&
+	       host_patterns_allow(&doors->allow, &parsed, port);
+}
+
+char *doors_bypassed(const struct doors *doors, const char *host, int port)
+{
+	struct host parsed;
+
+	if (!doors_allow(doors, host, port) || !host_parse(&parsed, host, strlen(host)))
+		return NULL;
+
+	AUTO_FREE char *target = host_format(parsed.text, port);
+
+	return xasprintf("%d:%s", port, target);
+}

@@ -1,0 +1,76 @@
+/* The doors that a run opens: `allow`, `forward` and `publish`. See belljar-doors(7). */
+#pragma once
+
+#include "base/strv.h"
+#include "config/host.h"
+#include "config/settings.h"
+#include "plan/env.h"
+#include "plan/upstream.h"
+
+/* A port of the jar's loopback that leads to a service outside. */
+struct forward {
+	uint16_t jar_port;
+	struct host host; /* "localhost" stands for both of the host's loopback addresses */
+	uint16_t port;
+};
+
+/* A port of the host's loopback that leads to a server in the jar. */
+struct publication {
+	uint16_t host_port; /* 0 for any free one */
+	uint16_t jar_port;
+};
+
+/* All zeroes is a jar without doors. */
+struct doors {
+	struct host_patterns allow;
+	struct {
+		struct forward *items;
+		size_t len;
+	} forwards;
+	struct {
+		struct publication *items;
+		size_t len;
+	} publications;
+	uint16_t proxy_port; /* on the jar's 127.0.0.1; 0 without `allow` */
+	struct upstreams upstreams;
+};
+
+int door_check_forward(const char *text, struct error *error);
+int door_check_publish(const char *text, struct error *error);
+
+/*
+ * Fills @doors from @settings and this process's proxy variables, and adds to @env what makes
+ * clients use belljar's proxy. Call it after the defaults, and before the user's `env` settings.
+ */
+int doors_plan(struct doors *doors, const struct settings *settings, struct env *env,
+	       struct error *error);
+void doors_clear(struct doors *doors);
+
+/*
+ * Call it after the user's `env` settings. A proxy variable that was only passed on would lead
+ * nowhere, and might hold a password, so it gets our value back. Java's options are joined.
+ */
+void doors_mend_env(const struct doors *doors, struct env *env);
+
+bool doors_any(const struct doors *doors);
+
+/* Appends a line for each door, for `belljar explain`. None holds a password. */
+void doors_describe(const struct doors *doors, struct strv *lines);
+
+/* Wipes the company proxy's password from this process's copy of the plan. */
+void doors_forget_secrets(const struct doors *doors);
+
+/*
+ * Whether @host means the jar itself to a program in it. If so, @inside gets the address to
+ * dial there, or "localhost" for both loopback addresses.
+ */
+bool door_finds_in_jar(const struct host *host, struct host *inside);
+
+/* Whether `allow` names @host, in any spelling, with @port. */
+bool doors_allow(const struct doors *doors, const char *host, int port);
+
+/*
+ * If a blocked TCP connection was for a host that `allow` names, its client ignored the proxy.
+ * Then this gives a value for --forward that would serve such a client, to be freed; else NULL.
+ */
+char *doors_bypassed(const struct doors *doors, const char *host, int port);

@@ -1,0 +1,95 @@
+/* All that a run will get, worked out before anything is changed. `belljar explain` prints it. */
+#pragma once
+
+#include "base/strv.h"
+#include "config/host.h"
+#include "config/settings.h"
+#include "jar/host/git-locks.h"
+#include "plan/caller.h"
+#include "plan/doors.h"
+#include "plan/env.h"
+#include "plan/mounts.h"
+#include "plan/overrides.h"
+
+struct toolchain_use {
+	const char *name;
+	char *path;
+	char *why;
+};
+
+/* A host path whose secret the jar does not show. */
+struct withheld {
+	char *path; /* real */
+	const char *why;
+	bool whole; /* it is left out, and not shown without its secret */
+};
+
+/* See plan/git/guard.h. */
+struct guard {
+	struct strv granted; /* the paths that a `write` names */
+	struct strv known;   /* what was there to protect at the start */
+	time_t since;
+	struct git_locks locks; /* beside the first git config among them */
+};
+
+struct outcome;
+
+/* What a run is asked to be. All of it is borrowed. */
+struct invocation {
+	const struct settings *settings;
+	char *const *argv;   /* may be empty; the plan keeps a copy */
+	const char *project; /* the folder of belljar.ini, or NULL */
+	bool list_changes;   /* list the workspace's changes even without `fail-on dirty` */
+	bool by_hand; /* a person is at work in the jar, so each file that is thrown away matters */
+	/*
+	 * If set, it is called with the judged outcome of a run that failed, while the jar still
+	 * stands. If it returns true, a shell opens there, on the controlling terminal.
+	 */
+	bool (*offer_shell)(void *data, const struct outcome *outcome);
+	void *data;
+};
+
+struct plan {
+	const struct settings *settings; /* borrowed */
+	struct invocation asked;
+	struct caller caller;
+	struct strv argv;
+	char *program;		 /* the file that argv[0] names outside the jar, or NULL */
+	char *workspace;	 /* a real path */
+	char *cwd;		 /* where the command starts */
+	char *home;		 /* HOME in the jar */
+	char *host_home;	 /* the real path of the caller's home, or NULL */
+	struct strv xdg_folders; /* the real paths of the caller's ~/.config and its kin */
+	struct env env;
+	struct mounts mounts;
+	struct overrides overrides;
+	struct {
+		struct withheld *items;
+		size_t len;
+	} withheld;
+	struct strv skimmed; /* folders too crowded for a full search for credentials */
+	struct guard guard;
+	struct {
+		struct toolchain_use *items;
+		size_t len;
+	} toolchains;
+	struct {
+		int *items;
+		size_t len;
+	} kept_fds;
+	struct strv keep; /* globs, relative to the workspace */
+	struct host_patterns ignore, blackhole;
+	struct doors doors;
+	unsigned int build_tools; /* a bit for each row of build-tools.c that the workspace uses */
+};
+
+#define AUTO_PLAN AUTO(plan_clear)
+
+/* Fills @plan, which is all zeroes, from this process's environment and folder, and the host's
+ * files. */
+int plan_make(struct plan *plan, const struct invocation *asked, struct error *error);
+
+void plan_clear(struct plan *plan);
+
+/* Whether @mount is the throwaway workspace. With `write .` or `read .` there is none. */
+bool plan_is_workspace(const struct plan *plan, const struct mount *mount);

@@ -1,0 +1,107 @@
+#include "plan/secrets/downloads.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/secrets/scan.h"
+
+#define WHY "a password in a URL"
+/* npm's index has a file for each download, spread over 256 folders. */
+#define NPM_FOLDERS_MAX 100
+#define NPM_SECRETS_MAX 1000
+
+/* Reading a large index takes longer than the whole set-up, so only npm's own users pay for it. */
+void downloads_withhold_npm(struct withholder *withholder, const char *path, bool uses_npm)
+{
+	size_t before = withholder->plan->withheld.len;
+	AUTO_STRV struct strv folders = { 0 };
+	AUTO_STRV struct strv files = { 0 };
+
+	scan_glob(path, "*", &folders, withholder->error);
+	if (folders.len > NPM_FOLDERS_MAX && !uses_npm) {
+		withhold(withholder, path, LEAVE_OUT_FOLDER,
+			 "may hold a password, and the workspace has no package.json");
+		return;
+	}
+	FOR_EACH(folder, &folders)
+		scan_glob(*folder, "*/*", &files, withholder->error);
+	FOR_EACH(file, &files) {
+		if (withholder->plan->withheld.len - before == NPM_SECRETS_MAX) {
+			withhold(withholder, path, LEAVE_OUT_FOLDER, "full of passwords");
+			return;
+		}
+		withhold(withholder, *file, REDACT_NPM_INDEX, WHY);
+	}
+}
+
+static void withhold_all(struct withholder *withholder, const char *base, const char *glob,
+			 enum treatment treatment)
+{
+	AUTO_STRV struct strv paths = { 0 };
+
+	scan_glob(base, glob, &paths, withholder->error);
+	FOR_EACH(path, &paths)
+		withhold(withholder, *path, treatment, WHY);
+}
+
+void downloads_withhold_conda(struct withholder *withholder, const char *meta)
+{
+	AUTO_FREE char *prefix = path_parent(meta);
+	size_t before = withholder->plan->withheld.len;
+
+	withhold_all(withholder, meta, "history", REDACT_CHANNELS);
+	withhold_all(withholder, prefix, "pkgs/urls", REDACT_CHANNELS);
+	withhold_all(withholder, prefix, "pkgs/urls.txt", REDACT_CHANNELS);
+	withhold_among(withholder, meta, REDACT_CHANNELS, WHY);
+	if (withholder->plan->withheld.len == before)
+		return;
+	/* The package cache repeats those URLs, and is too large to read without that cause. */
+	withhold_all(withholder, prefix, "pkgs/*/info/repodata_record.json", REDACT_CHANNELS);
+	withhold_all(withholder, prefix, "pkgs/cache", LEAVE_OUT_FOLDER);
+}
+
+/* PEP 610 has a package that was installed from a URL keep that in direct_url.json. */
+static void withhold_site(struct withholder *withholder, const char *lib, const char *name)
+{
+	AUTO_FREE char *site = path_join(lib, name);
+	AUTO_CLOSEDIR DIR *dir = opendir(site);
+
+	for (const struct dirent *entry; dir && (entry = fd_readdir(dir));) {
+		if (!streq(strrchr(entry->d_name, '.') ?: "", ".dist-info"))
+			continue;
+
+		AUTO_FREE char *record = path_join(entry->d_name, "direct_url.json");
+
+		if (faccessat(dirfd(dir), record, F_OK, 0) == 0)
+			withhold_all(withholder, site, record, REDACT_SETTINGS);
+		else
+			scan_fail(site, withholder->error);
+	}
+	if (errno)
+		scan_fail(site, withholder->error);
+}
+
+void downloads_withhold_python(struct withholder *withholder, const char *lib)
+{
+	struct stat st;
+
+	/* The first holds the distribution's own packages, and a link leads to a sibling. */
+	if (text_after(lib, "/usr/lib/") || (lstat(lib, &st) == 0 && S_ISLNK(st.st_mode)))
+		return;
+	withhold_site(withholder, lib, "site-packages");
+	withhold_site(withholder, lib, "dist-packages");
+}
+
+void downloads_withhold_environment(struct withholder *withholder, const char *path)
+{
+	AUTO_FREE char *prefix = path_parent(path);
+	AUTO_STRV struct strv libs = { 0 };
+
+	scan_glob(prefix, "lib/py*", &libs, withholder->error);
+	FOR_EACH(lib, &libs)
+		downloads_withhold_python(withholder, *lib);
+}

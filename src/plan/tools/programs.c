@@ -1,0 +1,197 @@
+#include "plan/tools/programs.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/system.h"
+#include "plan/tools/prefix.h"
+#include "plan/workspace.h"
+
+#define SHEBANG_MAX 256 /* as in the kernel */
+
+static bool is_program(const char *path)
+{
+	return access(path, X_OK) == 0 && path_type("/", path) == S_IFREG;
+}
+
+char *programs_find(const struct plan *plan, const char *name)
+{
+	AUTO_STRV struct strv folders = { 0 };
+
+	if (strchr(name, '/'))
+		return path_type(plan->cwd, name) ? path_join(plan->cwd, name) : NULL;
+	strv_split(&folders, env_get(&plan->env, "PATH"), ':');
+	FOR_EACH(entry, &folders) {
+		AUTO_FREE char *folder = path_join(plan->cwd, *entry);
+		AUTO_FREE char *path = path_join(folder, name);
+
+		if (is_program(path))
+			return TAKE(path);
+	}
+	return NULL;
+}
+
+char *programs_interpreter(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	char line[SHEBANG_MAX + 1] = "";
+
+	if (fd < 0 || pread(fd, line, SHEBANG_MAX, 0) < 0 || !text_after(line, "#!"))
+		return NULL;
+
+	const char *start = line + 2 + strspn(line + 2, " \t");
+
+	return xstrndup(start, strcspn(start, " \t\n"));
+}
+
+/* The node_modules that a script's own dependencies lie in, if it is in one. */
+static void add_node_modules(struct plan *plan, const char *real, const char *why)
+{
+	const char *start = strstr(real, "/node_modules/");
+	AUTO_FREE char *folder =
+		start ? xstrndup(real, start - real + strlen("/node_modules")) : NULL;
+
+	if (folder)
+		mounts_add_host(&plan->mounts, MOUNT_READ, RANK_TOOL, folder, why);
+}
+
+/* Shows one program, the links that lead to it, and the installation that it needs. */
+static void add_program(struct plan *plan, const char *path, const char *why)
+{
+	AUTO_FREE char *real = is_program(path) ? mounts_add_route(&plan->mounts, path) : NULL;
+
+	if (!real || system_holds(real))
+		return;
+
+	AUTO_FREE char *bin = path_parent(real);
+
+	mounts_add_host(&plan->mounts, MOUNT_READ, RANK_TOOL, real, why);
+	add_node_modules(plan, real, why);
+	prefix_add(plan, bin, why);
+}
+
+/* A link that dangled in the jar would let its name fall through to another program. */
+static void add_link_targets(struct plan *plan, const char *folder)
+{
+	AUTO_CLOSEDIR DIR *dir = fd_opendir(AT_FDCWD, folder);
+
+	for (const struct dirent *entry; dir && (entry = fd_readdir(dir));) {
+		if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+			continue;
+
+		AUTO_FREE char *target = fd_readlink(dirfd(dir), entry->d_name);
+
+		if (!target || !strchr(target, '/'))
+			continue;
+		if (system_holds(*target == '/' ? target : folder) && !strstr(target, "../.."))
+			continue;
+
+		AUTO_FREE char *path = path_join(folder, target);
+
+		add_program(plan, path, "a link on PATH leads to it");
+	}
+}
+
+static void add_path_folder(struct plan *plan, const char *folder)
+{
+	/* These are large, and the distribution's links in them stay within the system. */
+	if (system_holds(folder) && !path_below(folder, "/usr/local") &&
+	    !path_below(folder, "/opt"))
+		return;
+	if (path_type("/", folder) != S_IFDIR)
+		return;
+	if (workspace_diverts(plan, folder)) {
+		prefix_add(plan, folder, "on PATH");
+		return;
+	}
+
+	AUTO_FREE char *real = mounts_add_route(&plan->mounts, folder);
+
+	if (!real || system_is_shared(plan, real))
+		return;
+	prefix_add(plan, real, "on PATH");
+	prefix_add_user_site(plan, folder, "~/.local/bin is on PATH");
+
+	const struct mount *holder = mounts_holder(&plan->mounts, real);
+
+	/* The workspace shows its own folders, and the links in them could lead anywhere. */
+	if (holder && holder->rank == RANK_WORKSPACE)
+		return;
+	if (!system_holds(real) || plan->caller.shifted)
+		mounts_add_host(&plan->mounts, MOUNT_READ, RANK_TOOL, real, "on PATH");
+	add_link_targets(plan, real);
+}
+
+static void add_path(struct plan *plan)
+{
+	AUTO_STRV struct strv entries = { 0 };
+	AUTO_STRV struct strv seen = { 0 };
+
+	strv_split(&entries, env_get(&plan->env, "PATH"), ':');
+	FOR_EACH(entry, &entries) {
+		AUTO_FREE char *folder = path_join(plan->cwd, *entry);
+
+		if (!strv_has(&seen, folder))
+			add_path_folder(plan, folder);
+		strv_take(&seen, TAKE(folder));
+	}
+}
+
+static void add_command(struct plan *plan)
+{
+	AUTO_FREE char *bin = path_parent(plan->program);
+	AUTO_FREE char *interpreter =
+		is_program(plan->program) ? programs_interpreter(plan->program) : NULL;
+
+	add_program(plan, plan->program, "the command");
+	prefix_add(plan, bin, "the command lies in it");
+	/* A file without its run bit must fail as it does outside, with 126. */
+	if (!path_below(plan->program, plan->workspace) && path_type("/", plan->program) == S_IFREG)
+		mounts_add_host(&plan->mounts, MOUNT_READ, RANK_TOOL, plan->program, "the command");
+	if (!interpreter || *interpreter != '/')
+		return;
+
+	AUTO_FREE char *interpreter_bin = path_parent(interpreter);
+
+	prefix_add(plan, interpreter_bin, "the command's interpreter");
+	prefix_add_user_site(plan, bin, "the command was installed there");
+}
+
+static void add_virtualenvs(struct plan *plan)
+{
+	static const char *const usual[] = { ".venv", "venv" };
+	const char *active = getenv("VIRTUAL_ENV");
+
+	if (active && *active == '/' && prefix_add_virtualenv(plan, active, "VIRTUAL_ENV names it"))
+		env_pass(&plan->env, "VIRTUAL_ENV", "virtualenv");
+	if (plan->settings->workspace_mode == WORKSPACE_EMPTY)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
+		AUTO_FREE char *at_top = path_join(plan->workspace, usual[i]);
+		AUTO_FREE char *here = path_join(plan->cwd, usual[i]);
+
+		prefix_add_virtualenv(plan, at_top, "in the workspace");
+		if (!streq(here, at_top))
+			prefix_add_virtualenv(plan, here, "in the workspace");
+	}
+}
+
+void programs_add_mounts(struct plan *plan)
+{
+	AUTO_FREE char *self = fd_readlink(AT_FDCWD, "/proc/self/exe");
+
+	add_path(plan);
+	add_virtualenvs(plan);
+	if (plan->program)
+		add_command(plan);
+	if (!self)
+		return;
+	if (!system_holds(self))
+		mounts_add_host(&plan->mounts, MOUNT_READ, RANK_TOOL, self, "belljar itself");
+	mounts_add(&plan->mounts, MOUNT_LINK, RANK_ROUTE, "/run/belljar/belljar",
+		   "belljar itself, for nested jars")
+		->text = TAKE(self);
+}

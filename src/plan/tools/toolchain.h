@@ -1,0 +1,17 @@
+/* What version managers and package managers keep in the caller's home. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Adds the mounts and variables of each toolchain that the command's PATH leads to. */
+void toolchains_add(struct plan *plan);
+
+/* Notes a toolchain for `belljar explain`. @name is a static string. */
+void toolchains_note(struct plan *plan, const char *name, const char *path, const char *why);
+
+/* Puts a tool's settings at @folder/@name, unless the jar shows the host's folder there. */
+void toolchains_add_file(struct plan *plan, const char *folder, const char *name, const char *text,
+			 const char *why);
+
+/* Once all is settled: a Go cache that has no stamp must not answer in place of the tests. */
+void toolchains_finish(struct plan *plan);

@@ -1,0 +1,13 @@
+/* Where the workspace is. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Chooses plan->workspace and plan->cwd. @project is the folder of belljar.ini, or NULL. */
+int workspace_choose(struct plan *plan, const char *project, struct error *error);
+
+/* Whether a link in the workspace sends @path out of it. Such a path is not taken at its word. */
+bool workspace_diverts(const struct plan *plan, const char *path);
+
+/* Adds the workspace and its git repository. */
+void workspace_add_mounts(struct plan *plan);

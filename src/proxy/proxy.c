@@ -1,0 +1,347 @@
+/*
+ * The steps of a client's link, which this file defines from the last to the first:
+ *
+ *   await_request -> await_server -> await_response -> relay_response -> await_request ...
+ *                          |               +-> a tunnel, after a chained CONNECT or an upgrade
+ *                          +-> a tunnel, after CONNECT
+ *
+ * Any of them may end the link with a reply of the proxy's own instead.
+ */
+#include "proxy/proxy.h"
+
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "proxy/compose.h"
+#include "proxy/reply.h"
+#include "proxy/tunnel.h"
+
+#define HEAD_SECONDS 15	 /* for the head of a request */
+#define IDLE_SECONDS 120 /* between two requests */
+/* For the company proxy's answer to CONNECT. An outer belljar gives its own 504 sooner. */
+#define CHAIN_SECONDS (2 * DIAL_SECONDS)
+
+static void await_request(struct link *link);
+static void await_response(struct link *link);
+
+/*
+ * Keeps the request going while its response is awaited or relayed. Once it is sent, the client's
+ * going away is passed on, so that a server that never answers holds no link for ever.
+ */
+static bool push_request(struct link *link)
+{
+	struct exchange *now = &proxy_of(link)->now;
+	struct lane *up = &link->up;
+
+	if (!now->request_sent && lane_pump(up) == LANE_DONE) {
+		now->request_sent = true;
+		up->state = now->tunnel ? LANE_IDLE : LANE_READING;
+	}
+	if (now->request_sent)
+		lane_peek(up);
+	if (up->state == LANE_ENDED) {
+		shutdown(link->server.fd, SHUT_WR);
+		now->last = true;
+		up->state = LANE_IDLE;
+	}
+	return up->state != LANE_SOURCE_FAILED && up->state != LANE_MALFORMED;
+}
+
+static void expect_request(struct link *link)
+{
+	struct proxy *proxy = proxy_of(link);
+
+	if (proxy->now.server_last)
+		link_close_server(link);
+	proxy->now = (struct exchange){ 0 };
+	proxy->idle = true;
+	lane_reset(&link->up, LANE_READING);
+	lane_reset(&link->down, LANE_READING);
+	link_set_limit(link, IDLE_SECONDS * SECOND);
+	link->step = await_request;
+}
+
+static void relay_response(struct link *link)
+{
+	struct lane *down = &link->down;
+
+	if (!push_request(link)) {
+		link_abort(link);
+		return;
+	}
+	lane_pump(down);
+	if (down->state == LANE_DONE && !proxy_of(link)->now.last)
+		expect_request(link);
+	else if (down->state == LANE_DONE || down->state == LANE_ENDED)
+		reply_hang_up(link); /* if the body is cut short, its framing shows that */
+	else if (lane_stopped(down))
+		link_abort(link);
+}
+
+static void relay_interim(struct link *link)
+{
+	bool client_is_there = push_request(link);
+
+	if (lane_pump(&link->down) == LANE_DONE && client_is_there) {
+		lane_reset(&link->down, LANE_READING);
+		link->step = await_response;
+	} else if (!client_is_there || lane_stopped(&link->down)) {
+		link_abort(link);
+	}
+}
+
+static void open_tunnel(struct link *link)
+{
+	AUTO_BUF struct buf greeting = { 0 };
+
+	buf_add_text(&greeting, "HTTP/1.1 200 Connection established\r\n\r\n");
+	tunnel_begin(link, &greeting);
+	link->down.own_head = true;
+}
+
+/* The company proxy's own page stays out of the jar: it may quote our request and its password. */
+static void take_chain_refusal(struct link *link, int status)
+{
+	AUTO_FREE char *cause =
+		xasprintf("the caller's proxy answered %d%s", status,
+			  status == 407 ? "; put USER:PASSWORD@ in the proxy variables" : "");
+
+	reply_failure(link, status == 403 || status == 504 ? status : 502, cause);
+}
+
+static void pass_response(struct link *link, const struct http_response *response)
+{
+	struct exchange *now = &proxy_of(link)->now;
+	bool final = response->status >= 200;
+	AUTO_BUF struct buf head = { 0 };
+
+	if (final) {
+		now->server_last = response->head.last;
+		now->last |= !now->request_sent || response->head.body.state == BODY_ENDLESS;
+	}
+	if (final || !(now->old_client || now->tunnel))
+		compose_response(&head, response, final && now->last);
+	if (response->status == 101) {
+		tunnel_begin(link, &head);
+		return;
+	}
+	lane_start(&link->down, &head, response->head.body);
+	link->step = final ? relay_response : relay_interim;
+}
+
+static void take_response(struct link *link)
+{
+	struct proxy *proxy = proxy_of(link);
+	struct exchange *now = &proxy->now;
+	struct http_response response;
+	struct http_fault fault = http_parse_response(
+		&response, link->down.head.data, link->down.head.len, now->bodiless || now->tunnel);
+
+	now->reused = false;
+	if (fault.status)
+		reply_failure(link, 502, fault.reason);
+	else if (now->tunnel && response.status / 100 == 2)
+		open_tunnel(link);
+	else if ((now->tunnel && response.status > 200) ||
+		 (proxy->upstream && response.status == 407))
+		take_chain_refusal(link, response.status);
+	else if (response.status == 101 && !(now->upgrade && now->request_sent))
+		reply_failure(link, 502, "the server switched protocols unasked");
+	else if (now->old_client && response.head.body.state == BODY_CHUNK_START)
+		reply_failure(link, 502, "the server sent chunks to an HTTP/1.0 client");
+	else
+		pass_response(link, &response);
+}
+
+static void await_response(struct link *link)
+{
+	struct lane *down = &link->down;
+
+	if (!push_request(link)) {
+		reply_send(link, 400, "the body of the request is malformed");
+		return;
+	}
+	lane_gather(down);
+	if (down->state == LANE_DONE)
+		take_response(link);
+	else if (down->state == LANE_MALFORMED)
+		reply_failure(link, 502, "the header of the response is longer than 64 KiB");
+	else if (lane_stopped(down) && proxy_of(link)->now.reused && !down->head.len)
+		reply_hang_up(
+			link); /* it closed as we asked; only the client knows if it may retry */
+	else if (lane_stopped(down))
+		reply_failure(link, 502, "the connection ended before there was a response");
+	else if (link->late)
+		reply_failure(link, 504, "the caller's proxy did not answer");
+}
+
+static void begin_exchange(struct link *link)
+{
+	struct proxy *proxy = proxy_of(link);
+
+	if (proxy->now.tunnel && !proxy->upstream) {
+		open_tunnel(link);
+		return;
+	}
+	link->up.state = LANE_READY;
+	lane_reset(&link->down, LANE_READING);
+	link_set_limit(link, proxy->now.tunnel ? CHAIN_SECONDS * SECOND : 0);
+	link->step = await_response;
+}
+
+static void take_dial_failure(struct link *link, const struct dial_result *result)
+{
+	const struct proxy *proxy = proxy_of(link);
+	AUTO_FREE char *cause = xasprintf(
+		"%s%s%s", proxy->upstream ? "cannot reach the caller's proxy: " : "", result->cause,
+		proxy->own ? " in the jar; a service of the host's needs --forward" : "");
+
+	if (result->state == DIAL_FORBIDDEN)
+		reply_refusal(link, cause);
+	else if (result->state == DIAL_OVERLOADED)
+		reply_failure(link, 503, cause);
+	else
+		reply_failure(link, result->state == DIAL_TIMED_OUT ? 504 : 502, cause);
+}
+
+static void await_server(struct link *link)
+{
+	const struct dial_result *result = link_dialled(link);
+
+	if (result->state == DIAL_PENDING)
+		return;
+	if (result->state == DIAL_CONNECTED)
+		begin_exchange(link);
+	else
+		take_dial_failure(link, result);
+	dial_drop(&link->dial);
+}
+
+static void dial_server(struct link *link)
+{
+	struct proxy *proxy = proxy_of(link);
+	const struct upstream *upstream = proxy->upstream;
+	struct dial_order order = { &proxy->host, proxy->port };
+
+	if (proxy->own)
+		order = (struct dial_order){ &proxy->inside, proxy->port, .inside = true };
+	else if (upstream)
+		order = (struct dial_order){ &upstream->host, upstream->port };
+	else
+		order.rules = &link->links->doors->allow;
+	link_dial(link, order);
+	link->step = await_server;
+}
+
+static void send_on(struct link *link, const struct http_request *request)
+{
+	struct proxy *proxy = proxy_of(link);
+	AUTO_BUF struct buf head = { 0 };
+
+	if (!request->tunnel || proxy->upstream)
+		compose_request(&head, request, proxy->upstream);
+	lane_start(&link->up, &head, request->head.body);
+	link->up.state = link->down.state = LANE_IDLE;
+	link_set_limit(link, 0);
+	if (proxy->now.reused)
+		begin_exchange(link);
+	else
+		dial_server(link);
+}
+
+/* Takes the request's host as the link's, and returns whether it may be dialled. */
+static bool route(struct link *link, const struct http_request *request)
+{
+	struct proxy *proxy = proxy_of(link);
+	const struct doors *doors = link->links->doors;
+	const struct host *host = &request->authority.host;
+	bool allowed = host_patterns_allow(&doors->allow, host, request->port);
+
+	proxy->now.reused = link->server.fd >= 0 && !request->tunnel &&
+			    proxy->port == request->port && streq(proxy->host.text, host->text);
+	proxy->host = *host;
+	proxy->port = request->port;
+	/* No spelling of NO_PROXY keeps every client away from us: urllib brings [::1] here. */
+	proxy->own = !allowed && door_finds_in_jar(host, &proxy->inside);
+	proxy->upstream = proxy->own ? NULL
+				     : upstreams_choose(&doors->upstreams, host, proxy->port,
+							request->tunnel);
+	link->use =
+		allowed ? meter_entry(&link->links->meter, DOOR_ALLOW, host->text, proxy->port, 0)
+			: NULL;
+	return allowed || proxy->own;
+}
+
+static void take_request(struct link *link)
+{
+	struct http_request request;
+	struct http_fault fault =
+		http_parse_request(&request, link->up.head.data, link->up.head.len);
+
+	proxy_of(link)->now = (struct exchange){
+		.tunnel = request.tunnel,
+		.upgrade = request.upgrade,
+		.bodiless = streq(request.method, "HEAD"),
+		.old_client = request.head.minor == 0,
+		.last = request.head.last,
+	};
+	/* Whatever else is wrong with it, a request for another host is an attempt. */
+	if (request.has_target && !route(link, &request))
+		reply_refusal(link, NULL);
+	else if (fault.status)
+		reply_send(link, fault.status, "%s", fault.reason);
+	else if (strcasecmp(request.method, "TRACE") == 0)
+		reply_send(link, 501,
+			   "TRACE is not passed on, since its echo could hold a password");
+	else if (compose_hops_left(&request) == 0)
+		reply_send(link, 200, "Max-Forwards ends this request at the proxy");
+	else
+		send_on(link, &request);
+}
+
+static void await_request(struct link *link)
+{
+	struct proxy *proxy = proxy_of(link);
+	struct lane *up = &link->up;
+
+	/* Between requests, a server has nothing to say but goodbye. */
+	if (link->down.state == LANE_READY) {
+		link_close_server(link);
+		link->down.state = LANE_IDLE;
+	}
+	lane_gather(up);
+	if (proxy->idle && up->head.len > strlen("\r\n")) {
+		proxy->idle = false;
+		link_set_limit(link, HEAD_SECONDS * SECOND);
+	}
+	if (up->state == LANE_DONE)
+		take_request(link);
+	else if (up->state == LANE_MALFORMED)
+		reply_send(link, 431, "the header of the request is longer than 64 KiB");
+	else if (up->head.len && !http_may_start_request(up->head.data[0]))
+		reply_send(link, 400, "this is not HTTP; the proxy's own URL starts with http://");
+	else if (lane_stopped(up) || (link->late && proxy->idle))
+		link->step = NULL;
+	else if (link->late)
+		reply_send(link, 408, "no whole request came within %d seconds", HEAD_SECONDS);
+}
+
+void proxy_serve(struct links *links, int client, uint16_t client_port)
+{
+	struct link *link = link_open(links, client, sizeof(struct proxy));
+
+	proxy_of(link)->client_port = client_port;
+	link->up.state = LANE_READY;
+	link_set_limit(link, HEAD_SECONDS * SECOND);
+	link->step = await_request;
+	link_run(link);
+}
+
+void proxy_turn_away(int client, const char *cause)
+{
+	AUTO_BUF struct buf message = { 0 };
+
+	compose_reply(&message, 503, cause, false);
+	send(client, message.data, message.len, MSG_NOSIGNAL);
+}

@@ -1,0 +1,40 @@
+/*
+ * Looks names up without holding up the loop. It calls getaddrinfo() on a thread for each name,
+ * since a resolver library such as c-ares would skip the host's nsswitch.conf, and a name must
+ * mean what it means to the caller's other programs.
+ */
+#pragma once
+
+#include <netdb.h>
+#include <sys/queue.h>
+
+#include "base/loop.h"
+#include "proxy/lookup-files.h"
+
+#define RESOLVER_NAMES_MAX 256
+
+struct lookup;
+
+/* Set the first two members, and keep the struct in place until it is answered or cancelled. */
+struct question {
+	/* Gets the addresses, which it may not keep, or else NULL and the cause. */
+	void (*answered)(void *data, const struct addrinfo *addresses, const char *cause);
+	void *data;
+	bool waiting;
+	LIST_ENTRY(question) peers;
+};
+
+struct resolver {
+	struct loop_watch finished; /* a pipe, to which each thread writes its lookup */
+	int report;
+	struct lookup_files files;
+	LIST_HEAD(, lookup) lookups;
+	unsigned int count;
+};
+
+/* Each gives -1 and sets errno when it fails. A resolver lasts as long as its process. */
+int resolver_open(struct resolver *resolver, struct loop *loop, int files);
+
+/* Questions for one name share a look-up. Fails with EAGAIN past RESOLVER_NAMES_MAX. */
+int resolver_ask(struct resolver *resolver, struct question *question, const char *name);
+void resolver_cancel(struct question *question);

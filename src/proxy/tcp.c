@@ -1,0 +1,142 @@
+#include "proxy/tcp.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/fd.h"
+
+static socklen_t address_size(const union tcp_address *address)
+{
+	return address->any.sa_family == AF_INET ? sizeof(address->v4) : sizeof(address->v6);
+}
+
+void tcp_set_port(union tcp_address *address, uint16_t port)
+{
+	if (address->any.sa_family == AF_INET)
+		address->v4.sin_port = htons(port);
+	else
+		address->v6.sin6_port = htons(port);
+}
+
+uint16_t tcp_port(const union tcp_address *address)
+{
+	return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port
+						       : address->v6.sin6_port);
+}
+
+void tcp_host(const union tcp_address *address, struct host *host)
+{
+	if (address->any.sa_family == AF_INET)
+		host_from_address(host, AF_INET, &address->v4.sin_addr);
+	else
+		host_from_address(host, AF_INET6, &address->v6.sin6_addr);
+}
+
+union tcp_address tcp_address_of(const struct host *host, uint16_t port)
+{
+	union tcp_address address = { .v6 = { .sin6_family = host->family } };
+
+	if (host->family == AF_INET)
+		memcpy(&address.v4.sin_addr, host->address, sizeof(address.v4.sin_addr));
+	else
+		memcpy(&address.v6.sin6_addr, host->address, sizeof(address.v6.sin6_addr));
+	tcp_set_port(&address, port);
+	return address;
+}
+
+union tcp_address tcp_loopback(int family, uint16_t port)
+{
+	static const struct host v4 = { AF_INET, { 127, 0, 0, 1 } },
+				 v6 = { AF_INET6, { [15] = 1 } };
+
+	return tcp_address_of(family == AF_INET ? &v4 : &v6, port);
+}
+
+static int switch_on(int fd, int level, int option)
+{
+	return setsockopt(fd, level, option, &(int){ 1 }, sizeof(int));
+}
+
+int tcp_socket(int family)
+{
+	AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	/* The two ends have chosen when to send. An accepted socket inherits this. */
+	if (fd < 0 || switch_on(fd, IPPROTO_TCP, TCP_NODELAY) < 0)
+		return -1;
+	return fd_take(&fd);
+}
+
+int tcp_listen(int family, uint16_t *port)
+{
+	union tcp_address address = tcp_loopback(family, *port);
+	socklen_t size = address_size(&address);
+	AUTO_CLOSE int fd = tcp_socket(family);
+
+	if (fd < 0 || switch_on(fd, SOL_SOCKET, SO_REUSEADDR) < 0 ||
+	    bind(fd, &address.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
+	    getsockname(fd, &address.any, &size) < 0)
+		return -1;
+	*port = tcp_port(&address);
+	return fd_take(&fd);
+}
+
+int tcp_connect(int fd, const union tcp_address *address)
+{
+	return connect(fd, &address->any, address_size(address)) < 0 && errno != EINPROGRESS ? -1
+											     : 0;
+}
+
+int tcp_connected(int fd, const union tcp_address *address)
+{
+	union tcp_address own = { .v6 = { 0 } };
+	socklen_t own_size = sizeof(own), code_size = sizeof(int);
+	int code;
+
+	if (getsockname(fd, &own.any, &own_size) < 0)
+		return -1;
+	/* Where nobody listens, the kernel may give us that port, and connect us to ourselves. */
+	if (memcmp(&own, address, address_size(address)) == 0) {
+		tcp_spoil(fd);
+		errno = ECONNREFUSED;
+		return -1;
+	}
+	/* A server that answered and then reset the connection was reached all the same. */
+	if (ioctl(fd, FIONREAD, &code) == 0 && code > 0)
+		return 0;
+	if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &code_size) < 0)
+		return -1;
+	errno = code;
+	return code ? -1 : 0;
+}
+
+static size_t count_queue(int fd, unsigned int request)
+{
+	int bytes;
+
+	return ioctl(fd, request, &bytes) < 0 ? 0 : bytes;
+}
+
+size_t tcp_unread(int fd)
+{
+	return count_queue(fd, FIONREAD);
+}
+
+size_t tcp_unsent(int fd)
+{
+	return count_queue(fd, SIOCOUTQNSD);
+}
+
+size_t tcp_unacknowledged(int fd)
+{
+	return count_queue(fd, SIOCOUTQ);
+}
+
+void tcp_spoil(int fd)
+{
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
+		   sizeof(struct linger));
+}

@@ -1,0 +1,36 @@
+/* Non-blocking TCP sockets. What fails here returns -1 and sets errno. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "config/host.h"
+
+union tcp_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+/* @host is an address, not a name. */
+union tcp_address tcp_address_of(const struct host *host, uint16_t port);
+union tcp_address tcp_loopback(int family, uint16_t port);
+void tcp_set_port(union tcp_address *address, uint16_t port);
+uint16_t tcp_port(const union tcp_address *address);
+void tcp_host(const union tcp_address *address, struct host *host);
+
+int tcp_socket(int family);
+
+/* Listens on 127.0.0.1 or ::1. If *@port is 0, it gets the port that the kernel chose. */
+int tcp_listen(int family, uint16_t *port);
+
+/* Starts to connect. Once @fd is writable, tcp_connected() tells how that went. */
+int tcp_connect(int fd, const union tcp_address *address);
+int tcp_connected(int fd, const union tcp_address *address);
+
+/* How many bytes wait to be read, to go out, or for the peer's receipt; 0 if that is unknown. */
+size_t tcp_unread(int fd);
+size_t tcp_unsent(int fd);
+size_t tcp_unacknowledged(int fd);
+
+/* Makes close() reset the connection, so that the peer cannot take it for a clean end. */
+void tcp_spoil(int fd);

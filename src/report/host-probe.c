@@ -1,0 +1,223 @@
+#include "report/host-probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "jar/init/calls/listener.h"
+#include "plan/caller.h"
+
+#define PACKAGED_PATH "/usr/bin/belljar"
+#define TEXT_MAX (64 << 10)
+#define MOUNTINFO_MAX (64 << 20)
+
+/* clang-format off */
+static const struct {
+	const char *name, *option;
+	int flag;
+} namespaces[] = {
+	{ "user", "CONFIG_USER_NS", CLONE_NEWUSER },
+	{ "mnt", "CONFIG_NAMESPACES", CLONE_NEWNS },
+	{ "net", "CONFIG_NET_NS", CLONE_NEWNET },
+	{ "pid", "CONFIG_PID_NS", CLONE_NEWPID },
+	{ "ipc", "CONFIG_IPC_NS", CLONE_NEWIPC },
+	{ "uts", "CONFIG_UTS_NS", CLONE_NEWUTS },
+	{ "cgroup", "CONFIG_CGROUPS", CLONE_NEWCGROUP },
+};
+
+/* The kernel keeps these empty for the purpose, so a mount there hides nothing. */
+static const char *const mount_points[] = {
+	"/proc/sys/fs/binfmt_misc", "/proc/fs/nfsd", "/sys/fs", "/sys/kernel",
+	"/sys/firmware/efi/efivars",
+};
+/* clang-format on */
+
+/* The number behind @label in a file, or -1. */
+static long read_number(const char *path, const char *label)
+{
+	AUTO_FREE char *text = file_read(AT_FDCWD, path, TEXT_MAX);
+	const char *at = text ? strstr(text, label) : NULL;
+
+	return at ? strtol(at + strlen(label), NULL, 10) : -1;
+}
+
+static bool has_capability(cap_value_t capability)
+{
+	cap_t held = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+
+	cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
+	cap_free(held);
+	return value == CAP_SET;
+}
+
+static enum runtime find_runtime(void)
+{
+	if (getenv("KUBERNETES_SERVICE_HOST"))
+		return RUNTIME_KUBERNETES;
+	if (access("/run/.containerenv", F_OK) == 0)
+		return RUNTIME_PODMAN;
+	return access("/.dockerenv", F_OK) == 0 ? RUNTIME_DOCKER : RUNTIME_NONE;
+}
+
+static bool is_filtered(void)
+{
+	long filters = read_number("/proc/self/status", "\nSeccomp_filters:");
+	/* Each jar has one, and the outermost a second for its listener. */
+	long ours = (long)caller_depth() + (listener_probe() == LISTENING_OUTER);
+
+	return filters < 0 ? prctl(PR_GET_SECCOMP) > 0 : filters > ours;
+}
+
+static int do_nothing(void *data)
+{
+	(void)data;
+	return 0;
+}
+
+/* Returns 0, or the errno that clone() fails with. */
+static int try_clone(int flags)
+{
+	pid_t pid = process_spawn(do_nothing, NULL, flags);
+
+	if (pid < 0)
+		return errno;
+	process_wait(pid);
+	return 0;
+}
+
+static void find_lacking(struct survey *survey)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++) {
+		if (try_clone(CLONE_NEWUSER | namespaces[i].flag) == 0)
+			continue;
+
+		AUTO_FREE char *sysctl =
+			xasprintf("/proc/sys/user/max_%s_namespaces", namespaces[i].name);
+
+		survey->lacking.name = namespaces[i].name;
+		survey->lacking.option = namespaces[i].option;
+		survey->lacking.limit = read_number(sysctl, "");
+		return;
+	}
+}
+
+/* This misses a chroot to the top of a mount, which looks like any other root. */
+static bool is_chrooted(void)
+{
+	struct statx st;
+
+	return statx(AT_FDCWD, "/", 0, 0, &st) == 0 &&
+	       (st.stx_attributes_mask & ~st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+/* AppArmor writes "PROFILE (MODE)", and SELinux "USER:ROLE:TYPE:LEVEL". */
+static void find_confinement(struct survey *survey)
+{
+	AUTO_FREE char *text = file_read(AT_FDCWD, "/proc/self/attr/apparmor/current", TEXT_MAX);
+
+	text = text ?: file_read(AT_FDCWD, "/proc/self/attr/current", TEXT_MAX);
+	if (!text)
+		return;
+
+	const char *label = text_trim(text), *mode = strstr(label, " (enforce)");
+
+	if (mode)
+		survey->apparmor = xstrndup(label, mode - label);
+	else if (strstr(label, "_r:") && !strstr(label, ":unconfined_t") &&
+		 read_number("/sys/fs/selinux/enforce", "") != 0)
+		survey->selinux = xstrdup(label);
+}
+
+static bool hides_something(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
+		if (path_below(path, mount_points[i]))
+			return false;
+	return true;
+}
+
+static void find_masks(struct survey *survey)
+{
+	AUTO_FREE char *table = file_read(AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_MAX);
+
+	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = NULL;
+
+		for (int field = 0; field < 5; field++)
+			path = strsep(&line, " ");
+		if (!path || !hides_something(path))
+			continue;
+		if (!survey->masked_proc && text_after(path, "/proc/"))
+			survey->masked_proc = xstrdup(path);
+		if (!survey->masked_sys && text_after(path, "/sys/"))
+			survey->masked_sys = xstrdup(path);
+	}
+}
+
+char *survey_profile_name(const char *program)
+{
+	char *name = xasprintf("belljar%s", streq(program, PACKAGED_PATH) ? "" : program);
+
+	for (char *slash = name; (slash = strchr(slash, '/'));)
+		*slash = '.';
+	return name;
+}
+
+static void find_switches(struct survey *survey)
+{
+	AUTO_FREE char *name = survey_profile_name(survey->program ?: PACKAGED_PATH);
+	AUTO_FREE char *path = xasprintf(APPARMOR_FOLDER "%s", name);
+	AUTO_FREE char *profile = file_read(AT_FDCWD, path, TEXT_MAX);
+
+	if (has_capability(CAP_SYS_ADMIN))
+		return;
+	survey->userns_switched_off =
+		read_number("/proc/sys/kernel/unprivileged_userns_clone", "") == 0;
+	survey->userns_restricted =
+		read_number("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "") > 0;
+	survey->profile_installed = profile && survey->program && strstr(profile, survey->program);
+}
+
+void survey_take(struct survey *survey)
+{
+	struct utsname system;
+
+	*survey = (struct survey){
+		.runtime = find_runtime(),
+		.filtered = is_filtered(),
+		/* The kernel refuses this pair before it looks at any right. */
+		.clone_hidden = try_clone(CLONE_NEWUSER | CLONE_FS) != EINVAL,
+		.chrooted = is_chrooted(),
+		.undumpable = prctl(PR_GET_DUMPABLE) != 1,
+		.root_cannot_map = geteuid() == 0 &&
+				   !(has_capability(CAP_SETUID) && has_capability(CAP_SETGID)),
+		.program = fd_readlink(AT_FDCWD, "/proc/self/exe"),
+		.release = uname(&system) == 0 ? xstrdup(system.release) : NULL,
+	};
+	find_switches(survey);
+	find_confinement(survey);
+	find_masks(survey);
+	find_lacking(survey);
+}
+
+void survey_clear(struct survey *survey)
+{
+	free(survey->apparmor);
+	free(survey->selinux);
+	free(survey->masked_proc);
+	free(survey->masked_sys);
+	free(survey->program);
+	free(survey->release);
+	*survey = (struct survey){ 0 };
+}

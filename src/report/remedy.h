@@ -1,0 +1,14 @@
+/* Why a host refuses a step of the set-up, and what its user can do about that. */
+#pragma once
+
+#include "jar/protocol.h"
+#include "report/host-probe.h"
+
+/* On the host's side: gives @error, which @step ended in, a remedy unless it has one. */
+void remedy_add(struct error *error, enum jar_step step);
+
+/* The lines of that remedy, for a step that failed with the errno @code. The caller frees them. */
+char *remedy_for_step(const struct survey *host, enum jar_step step, int code);
+
+/* Likewise, how to get a fresh /sys where the host refuses one. */
+char *remedy_for_sys(const struct survey *host);

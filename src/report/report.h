@@ -1,0 +1,8 @@
+/* What belljar says at the end of a run. */
+#pragma once
+
+#include "outcome/outcome.h"
+#include "plan/plan.h"
+
+/* Says nothing of a clean run. With @quiet, only what decided the exit status. */
+void report_run(const struct plan *plan, const struct outcome *outcome, bool quiet);

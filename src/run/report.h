@@ -1,8 +1,0 @@
-/* What belljar says at the end of a run. */
-#pragma once
-
-#include "policy/plan.h"
-#include "run/outcome.h"
-
-/* Says nothing of a clean run. With @quiet, only what decided the exit status. */
-void report_run(const struct plan *plan, const struct outcome *outcome, bool quiet);

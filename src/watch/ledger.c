@@ -1,0 +1,198 @@
+#include "watch/ledger.h"
+
+#include "base/text.h"
+
+#define TEXT_OVERHEAD 32
+
+/* Those with a lower rank get into the record first. */
+#define RANKS 6
+
+void ledger_clear(struct ledger *ledger)
+{
+	attempts_clear(&ledger->attempts);
+	free(ledger->tallies.items);
+	free(ledger->index);
+	*ledger = (struct ledger){ 0 };
+}
+
+/* FNV-1a. */
+static uint32_t hash_text(uint32_t hash, const char *text)
+{
+	for (; text && *text; text++)
+		hash = (hash ^ (uint8_t)*text) * 16777619;
+	return hash;
+}
+
+/* It leaves out `waived`, which may change while the entry is in the index. */
+static uint32_t hash_attempt(const struct attempt *attempt)
+{
+	uint32_t hash = 2166136261U ^ (uint32_t)attempt->port << 8 ^ attempt->protocol;
+
+	hash = hash_text(hash_text(hash, attempt->host), attempt->test);
+	FOR_EACH(program, &attempt->programs)
+		hash = hash_text(hash, *program);
+	FOR_EACH(candidate, &attempt->candidates)
+		hash = hash_text(hash, *candidate);
+	return hash ^ hash >> 16;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? streq(a, b) : a == b;
+}
+
+static bool same_texts(const struct strv *a, const struct strv *b)
+{
+	for (size_t i = 0; i < a->len && i < b->len; i++)
+		if (!streq(a->items[i], b->items[i]))
+			return false;
+	return a->len == b->len;
+}
+
+static bool alike(const struct attempt *a, const struct attempt *b)
+{
+	return a->protocol == b->protocol && a->port == b->port && a->waived == b->waived &&
+	       streq(a->host, b->host) && same_text(a->test, b->test) &&
+	       same_texts(&a->programs, &b->programs) && same_texts(&a->candidates, &b->candidates);
+}
+
+static size_t size_of_text(const char *text)
+{
+	return text ? strlen(text) + TEXT_OVERHEAD : 0;
+}
+
+static size_t size_of_attempt(const struct attempt *attempt)
+{
+	size_t size = size_of_text(attempt->host) + size_of_text(attempt->test);
+
+	FOR_EACH(program, &attempt->programs)
+		size += size_of_text(*program);
+	FOR_EACH(candidate, &attempt->candidates)
+		size += size_of_text(*candidate);
+	return size;
+}
+
+static bool is_datagram(const struct attempt *attempt)
+{
+	return attempt->protocol == PROTOCOL_UDP || attempt->protocol == PROTOCOL_ICMP ||
+	       attempt->protocol == PROTOCOL_OTHER;
+}
+
+static bool take_room(struct room *used, struct room limit, const struct attempt *attempt)
+{
+	size_t size = size_of_attempt(attempt);
+
+	if (used->entries == limit.entries || used->text_size + size > limit.text_size)
+		return false;
+	used->entries++;
+	used->text_size += size;
+	return true;
+}
+
+static bool make_room(struct ledger *ledger, const struct attempt *like)
+{
+	bool labelled = like->test || like->candidates.len, datagram = is_datagram(like);
+	struct room limit = { ATTEMPTS_MAX, LEDGER_TEXT_MAX };
+
+	if (labelled)
+		limit = (struct room){ LEDGER_LABELLED_MAX, (size_t)10 * LEDGER_TEXT_MAX };
+	else if (datagram)
+		limit = (struct room){ ATTEMPTS_MAX / 2, LEDGER_TEXT_MAX / 2 };
+	return take_room(&ledger->used[labelled][!attempt_offends(like)][datagram], limit, like);
+}
+
+static void copy_attempt(struct attempt *copy, const struct attempt *like)
+{
+	*copy = (struct attempt){
+		.protocol = like->protocol,
+		.host = xstrdup(like->host),
+		.port = like->port,
+		.pid = like->pid,
+		.test = like->test ? xstrdup(like->test) : NULL,
+		.ignored = like->ignored,
+		.waived = like->waived,
+	};
+	FOR_EACH(program, &like->programs)
+		strv_add(&copy->programs, *program);
+	FOR_EACH(candidate, &like->candidates)
+		strv_add(&copy->candidates, *candidate);
+}
+
+/* The slot of the entry that is like @like, or else the free one where it would go. */
+static uint32_t *find_slot(const struct ledger *ledger, const struct attempt *like)
+{
+	for (size_t at = hash_attempt(like);; at++) {
+		uint32_t *slot = &ledger->index[at % ledger->index_size];
+
+		if (!*slot || alike(&ledger->attempts.items[*slot - 1], like))
+			return slot;
+	}
+}
+
+static void keep_index_sparse(struct ledger *ledger)
+{
+	if (ledger->attempts.len < ledger->index_size / 2)
+		return;
+	free(ledger->index);
+	ledger->index_size = 2 * ledger->index_size ?: 256;
+	ledger->index = xcalloc(ledger->index_size, sizeof(*ledger->index));
+	for (size_t i = 0; i < ledger->attempts.len; i++)
+		*find_slot(ledger, &ledger->attempts.items[i]) = i + 1;
+}
+
+static void count_unlisted(struct attempts *attempts, const struct attempt *like, uint64_t count)
+{
+	*(attempt_offends(like) ? &attempts->unlisted : &attempts->unlisted_excused) += count;
+}
+
+int ledger_add(struct ledger *ledger, const struct attempt *like, enum tally tally, uint64_t *added)
+{
+	keep_index_sparse(ledger);
+
+	uint32_t *slot = find_slot(ledger, like);
+
+	if (!*slot) {
+		if (!make_room(ledger, like)) {
+			count_unlisted(&ledger->attempts, like, 1);
+			*added = 1;
+			return -1;
+		}
+		copy_attempt(LIST_ADD(&ledger->attempts), like);
+		LIST_ADD(&ledger->tallies);
+		*slot = ledger->attempts.len;
+	}
+
+	int id = (int)*slot - 1;
+
+	*added = ++ledger->tallies.items[id][tally] > ledger->attempts.items[id].count;
+	ledger->attempts.items[id].count += *added;
+	return id;
+}
+
+static int rank_of(const struct attempt *attempt)
+{
+	return 2 * (attempt->ignored ? 2 : attempt->waived) + is_datagram(attempt);
+}
+
+struct attempts ledger_excerpt(const struct ledger *ledger)
+{
+	const struct attempts *all = &ledger->attempts;
+	const struct room limit = { ATTEMPTS_MAX, LEDGER_TEXT_MAX };
+	AUTO_FREE bool *chosen = xcalloc(all->len, sizeof(*chosen));
+	struct attempts excerpt = *all;
+	struct room used = { 0 };
+
+	for (int rank = 0; rank < RANKS; rank++)
+		for (size_t i = 0; i < all->len; i++)
+			if (rank_of(&all->items[i]) == rank)
+				chosen[i] = take_room(&used, limit, &all->items[i]);
+	excerpt.items = NULL;
+	excerpt.len = 0;
+	for (size_t i = 0; i < all->len; i++) {
+		if (chosen[i])
+			*LIST_ADD(&excerpt) = all->items[i];
+		else
+			count_unlisted(&excerpt, &all->items[i], all->items[i].count);
+	}
+	return excerpt;
+}

@@ -1,0 +1,215 @@
+/*
+ * In the words of nft(8), the table of each family is:
+ *
+ *	chain out, hook output
+ *		daddr != LOOPBACK goto foreign
+ *	chain foreign
+ *		ip protocol igmp drop, or ip6 nexthdr hopopts drop
+ *		daddr MULTICAST ttl 0 accept
+ *		daddr MULTICAST saddr != UNPINNED accept	see routes.c
+ *		ip6 daddr { JAR_ADDRESS6, ff01::/16, ff11::/16 } accept
+ *		meta l4proto tcp log group 0 log group 2
+ *		meta l4proto != tcp log group 1 log group 2
+ *		daddr BLACKHOLE meta mark set 1 accept		for each pattern
+ *		drop
+ *	chain in, hook prerouting
+ *		meta mark 1 drop				with a blackhole
+ *		ip daddr JAR_RESOLVER goto resolver
+ *	chain resolver
+ *		udp dport 53 log group 3 log group 4 drop
+ *		tcp dport 53 tproxy to JAR_RESOLVER:PORT
+ *
+ * So loopback traffic pays for a comparison that fails, which measures less than a rule that
+ * accepts it. The silent drops are the kernel's own multicast reports: a user can send neither IGMP
+ * nor hop-by-hop options. A drop in `out` fails the send, and one in `in` does not.
+ */
+#include "watch/trap/rules.h"
+
+#include <arpa/inet.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+
+#include "config/address.h"
+#include "watch/trap/nft.h"
+
+#define SWALLOWED_MARK 1
+
+/* More of a batch than one blackhole and the rules behind it take. */
+#define PATTERN_ROOM 4096
+
+#define DESTINATION4 offsetof(struct iphdr, daddr)
+#define DESTINATION6 offsetof(struct ip6_hdr, ip6_dst)
+
+/* Where the families differ. */
+struct family {
+	uint8_t number; /* NFPROTO_, which is also its AF_ */
+	struct nft_field loopback, report, multicast, no_hops;
+	size_t source;
+	const char *unpinned;
+};
+
+static const struct family families[] = {
+	{
+		.number = NFPROTO_IPV4,
+		.loopback = { DESTINATION4, (const uint8_t[]){ IN_LOOPBACKNET }, 8 },
+		.report = { offsetof(struct iphdr, protocol), (const uint8_t[]){ IPPROTO_IGMP },
+			    8 },
+		.multicast = { DESTINATION4, (const uint8_t[]){ 224 }, 4 },
+		.no_hops = { offsetof(struct iphdr, ttl), (const uint8_t[]){ 0 }, 8 },
+		.source = offsetof(struct iphdr, saddr),
+		.unpinned = JAR_OUTWARD_SOURCE4,
+	},
+	{
+		.number = NFPROTO_IPV6,
+		.loopback = { DESTINATION6, &in6addr_loopback, 128 },
+		.report = { offsetof(struct ip6_hdr, ip6_nxt), (const uint8_t[]){ IPPROTO_HOPOPTS },
+			    8 },
+		.multicast = { DESTINATION6, (const uint8_t[]){ 0xff }, 8 },
+		.no_hops = { offsetof(struct ip6_hdr, ip6_hlim), (const uint8_t[]){ 0 }, 8 },
+		.source = offsetof(struct ip6_hdr, ip6_src),
+		.unpinned = JAR_ADDRESS6,
+	},
+};
+
+static void match_address(struct nft *nft, enum nft_cmp_ops how, size_t offset, const char *text)
+{
+	struct in6_addr address;
+
+	inet_pton(nft->family, text, &address);
+	nft_match_ip(nft, how,
+		     (struct nft_field){ offset, &address, nft->family == AF_INET ? 32 : 128 });
+}
+
+static void begin_foreign(struct nft *nft, struct nft_field field)
+{
+	nft_begin_rule(nft, "foreign");
+	nft_match_ip(nft, NFT_CMP_EQ, field);
+}
+
+/* What is not for loopback, and yet would not have left the host. */
+static void add_exceptions(struct nft *nft, const struct family *family)
+{
+	const uint8_t interface_local[][2] = { { 0xff, 0x01 }, { 0xff, 0x11 } };
+
+	begin_foreign(nft, family->report);
+	nft_end_rule(nft, NF_DROP);
+	begin_foreign(nft, family->multicast);
+	nft_match_ip(nft, NFT_CMP_EQ, family->no_hops);
+	nft_end_rule(nft, NF_ACCEPT);
+	begin_foreign(nft, family->multicast);
+	match_address(nft, NFT_CMP_NEQ, family->source, family->unpinned);
+	nft_end_rule(nft, NF_ACCEPT);
+	if (family->number == NFPROTO_IPV4)
+		return;
+	nft_begin_rule(nft, "foreign");
+	match_address(nft, NFT_CMP_EQ, DESTINATION6, JAR_ADDRESS6);
+	nft_end_rule(nft, NF_ACCEPT);
+	for (size_t i = 0; i < ARRAY_SIZE(interface_local); i++) {
+		begin_foreign(nft, (struct nft_field){ DESTINATION6, interface_local[i], 16 });
+		nft_end_rule(nft, NF_ACCEPT);
+	}
+}
+
+static void add_log(struct nft *nft, enum log_group group)
+{
+	nft_begin_rule(nft, "foreign");
+	nft_match_protocol(nft, group == LOG_CONNECTS ? NFT_CMP_EQ : NFT_CMP_NEQ, IPPROTO_TCP);
+	nft_log(nft, group);
+	nft_log(nft, LOG_EXCUSED);
+	nft_end_rule(nft, NFT_CONTINUE);
+}
+
+static void add_blackhole(struct nft *nft, const struct host_pattern *pattern, uint8_t protocol)
+{
+	size_t offset = nft->family == AF_INET ? DESTINATION4 : DESTINATION6;
+
+	begin_foreign(nft, (struct nft_field){ offset, pattern->host.address, pattern->prefix });
+	if (pattern->port)
+		nft_match_port(nft, protocol, pattern->port);
+	nft_set_mark(nft, SWALLOWED_MARK);
+	nft_end_rule(nft, NF_ACCEPT);
+}
+
+static int add_blackholes(struct nft *nft, const struct host_patterns *patterns)
+{
+	if (!patterns->len)
+		return 0;
+	nft_add_hook(nft, "in", NF_INET_PRE_ROUTING);
+	nft_begin_rule(nft, "in");
+	nft_match_mark(nft, SWALLOWED_MARK);
+	nft_end_rule(nft, NF_DROP);
+	FOR_EACH(pattern, patterns) {
+		if (pattern->host.family != nft->family)
+			continue;
+		if (netlink_len(&nft->batch) + PATTERN_ROOM > sizeof(nft->batch.bytes)) {
+			if (nft_commit(nft) < 0)
+				return -1;
+			nft_begin(nft);
+		}
+		add_blackhole(nft, pattern, IPPROTO_TCP);
+		if (pattern->port)
+			add_blackhole(nft, pattern, IPPROTO_UDP);
+	}
+	return 0;
+}
+
+static int add_table(int fd, const struct family *family, const struct host_patterns *blackhole)
+{
+	struct nft nft = { fd, family->number };
+
+	nft_begin(&nft);
+	nft_add_table(&nft);
+	nft_add_chain(&nft, "foreign");
+	nft_add_hook(&nft, "out", NF_INET_LOCAL_OUT);
+	nft_begin_rule(&nft, "out");
+	nft_match_ip(&nft, NFT_CMP_NEQ, family->loopback);
+	nft_end_with_goto(&nft, "foreign");
+	add_exceptions(&nft, family);
+	add_log(&nft, LOG_CONNECTS);
+	add_log(&nft, LOG_DATAGRAMS);
+	if (add_blackholes(&nft, blackhole) < 0)
+		return -1;
+	nft_begin_rule(&nft, "foreign");
+	nft_end_rule(&nft, NF_DROP);
+	return nft_commit(&nft);
+}
+
+int rules_add_filter(int fd, bool ipv6, const struct host_patterns *blackhole)
+{
+	if (add_table(fd, &families[0], blackhole) < 0)
+		return -1;
+	return ipv6 ? add_table(fd, &families[1], blackhole) : 0;
+}
+
+int rules_divert_datagrams(int fd)
+{
+	struct nft nft = { fd, NFPROTO_IPV4 };
+
+	nft_begin(&nft);
+	nft_add_chain(&nft, "resolver");
+	nft_add_hook(&nft, "in", NF_INET_PRE_ROUTING);
+	nft_begin_rule(&nft, "in");
+	match_address(&nft, NFT_CMP_EQ, DESTINATION4, JAR_RESOLVER);
+	nft_end_with_goto(&nft, "resolver");
+
+	nft_begin_rule(&nft, "resolver");
+	nft_match_port(&nft, IPPROTO_UDP, DNS_PORT);
+	nft_log(&nft, LOG_QUESTIONS);
+	nft_log(&nft, LOG_QUESTIONS_EXCUSED);
+	nft_end_rule(&nft, NF_DROP);
+	return nft_commit(&nft);
+}
+
+int rules_divert_streams(int fd, uint16_t port)
+{
+	struct nft nft = { fd, NFPROTO_IPV4 };
+	struct in_addr resolver;
+
+	inet_pton(AF_INET, JAR_RESOLVER, &resolver);
+	nft_begin(&nft);
+	nft_begin_rule(&nft, "resolver");
+	nft_match_port(&nft, IPPROTO_TCP, DNS_PORT);
+	nft_tproxy(&nft, resolver, port);
+	nft_end_rule(&nft, NFT_CONTINUE);
+	return nft_commit(&nft);
+}

@@ -27,3 +27,6 @@ int process_wait(pid_t pid);
 
 /* What a shell would put in $? for a wait status. */
 int process_exit_code(int status);
+
+/* Lets the default action of a signal hit this process. */
+void process_suffer(int number);

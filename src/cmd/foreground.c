@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/say.h"
-#include "jar/host/signals.h"
 #include "jar/jar.h"
 #include "report/record.h"
 #include "report/report.h"
@@ -86,7 +86,7 @@ int single_finish(struct single *single)
 	/* A shell leaves its loop or script on Ctrl-C only if the child died of the signal. */
 	if (outcome->from_keyboard && outcome->exit_code == 128 + SIGINT &&
 	    (!outcome->ended || WIFSIGNALED(outcome->status)))
-		signals_suffer(SIGINT);
+		process_suffer(SIGINT);
 	return outcome->exit_code;
 }
 

@@ -46,6 +46,21 @@ enum jar_step {
 	STEP_COMMAND,
 };
 
+/* How long processes get between SIGTERM and SIGKILL. */
+#define REAPER_GRACE_SECONDS 5
+/* Work that outlives the command may never end. It has this long unless there is a timeout. */
+#define REAPER_WORK_SECONDS 10
+#define REAPER_PIPED_SECONDS 30
+
+/* What processes do that have outlived the command. */
+/* From the least likely to the most likely to hold something that the user waits for. */
+enum work {
+	WORK_NONE,
+	WORK_ASIDE,  /* a process writes now and then, or computes with its output elsewhere */
+	WORK_OUTPUT, /* it computes with the run's output open, or waits for a reader outside */
+	WORK_PIPED,  /* it works off what was piped to it, as in `exec > >(tee log)` */
+};
+
 enum change_kind {
 	CHANGE_CREATED,
 	CHANGE_MODIFIED,

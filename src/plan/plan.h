@@ -4,7 +4,7 @@
 #include "base/strv.h"
 #include "config/host.h"
 #include "config/settings.h"
-#include "jar/host/git-locks.h"
+
 #include "plan/caller.h"
 #include "plan/doors.h"
 #include "plan/env.h"
@@ -29,7 +29,7 @@ struct guard {
 	struct strv granted; /* the paths that a `write` names */
 	struct strv known;   /* what was there to protect at the start */
 	time_t since;
-	struct git_locks locks; /* beside the first git config among them */
+	char *git_config; /* the first of git's configs among them, or NULL */
 };
 
 struct outcome;

@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/host/tree/named-paths.h"
-#include "jar/protocol.h"
+
 #include "plan/tools/programs.h"
 
 #define ARGUMENTS_MAX 256

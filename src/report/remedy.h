@@ -1,7 +1,7 @@
 /* Why a host refuses a step of the set-up, and what its user can do about that. */
 #pragma once
 
-#include "jar/protocol.h"
+#include "outcome/outcome.h"
 #include "report/host-probe.h"
 
 /* On the host's side: gives @error, which @step ended in, a remedy unless it has one. */

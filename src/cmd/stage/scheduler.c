@@ -16,7 +16,6 @@
 #include "batch/caller-state.h"
 #include "batch/output.h"
 #include "cmd/stage/worker.h"
-#include "jar/host/signals.h"
 
 #define PROGRESS_PERIOD (250 * MILLISECOND)
 /* The request to end at which belljar stops asking, and kills. */
@@ -81,7 +80,7 @@ static void take_signal(void *data, uint32_t events)
 	if (signal == SIGTSTP) {
 		console_progress(&scheduler->output.console, NULL);
 		signal_workers(scheduler, SIGTSTP);
-		signals_suffer(SIGTSTP);
+		process_suffer(SIGTSTP);
 		signal_workers(scheduler, SIGCONT);
 		return;
 	}

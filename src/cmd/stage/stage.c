@@ -1,6 +1,7 @@
 /* belljar stage: runs the stages of belljar.ini, or lists them. */
 #include <signal.h>
 
+#include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cmd/print.h"
@@ -8,7 +9,6 @@
 #include "cmd/stage/scheduler.h"
 #include "cmd/stage/stage.h"
 #include "cmd/subcommand.h"
-#include "jar/host/signals.h"
 #include "report/junit.h"
 #include "report/result-file.h"
 #include "report/summary.h"
@@ -178,6 +178,6 @@ int cmd_stage(const struct options *options)
 
 	/* A shell goes on with its loop after Ctrl-C unless its child died of it. */
 	if (suite.from_keyboard && status == 128 + SIGINT)
-		signals_suffer(SIGINT);
+		process_suffer(SIGINT);
 	return status;
 }

@@ -1,13 +1,13 @@
 /* belljar why: finds by experiment what a failing command needs from the host. */
 #include <signal.h>
 
+#include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cmd/foreground.h"
 #include "cmd/subcommand.h"
 #include "cmd/why/answer.h"
 #include "cmd/why/hidden.h"
-#include "jar/host/signals.h"
 
 #define TRIALS_DEFAULT 200
 /* The runs of the normal jar, and one of the open one. */
@@ -105,7 +105,7 @@ static int conclude(const struct inquiry *inquiry, const struct answer *answer)
 	if (inquiry->pool.interrupted) {
 		/* A shell leaves its loop or script only if the child died of the signal. */
 		if (inquiry->pool.interrupted == SIGINT)
-			signals_suffer(SIGINT);
+			process_suffer(SIGINT);
 		return 128 + inquiry->pool.interrupted;
 	}
 	return end == SEARCH_FOUND || end == SEARCH_PASSES ? 0 : 1;

@@ -1,7 +1,5 @@
 #include "jar/host/cut-short.h"
 
-#include "jar/init/reaper.h"
-
 static void explain(const struct cut_short *cut, struct outcome *outcome)
 {
 	if (cut->work > WORK_ASIDE)

@@ -1,7 +1,6 @@
 /* What it means for a run that belljar stopped waiting for something that was still under way. */
 #pragma once
 
-#include "jar/init/helpers.h"
 #include "outcome/outcome.h"
 
 struct cut_short {

@@ -6,13 +6,15 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/plan.h"
 
 void git_locks_watch(struct git_locks *locks, const char *config)
 {
+	if (!config)
+		return;
+
 	AUTO_FREE char *folder = path_parent(config);
 
-	locks->config = xstrdup(config);
+	locks->config = config;
 	locks->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	locks->watch = inotify_add_watch(locks->inotify, folder, IN_DELETE);
 }
@@ -27,7 +29,6 @@ void git_locks_clear(struct git_locks *locks)
 {
 	if (locks->config)
 		fd_close(&locks->inotify);
-	free(TAKE(locks->config));
 }
 
 static struct strv read_deleted(const struct git_locks *locks)
@@ -54,14 +55,14 @@ static void add_flag(struct buf *flags, const struct plan *plan, const char *pat
 	buf_printf(flags, " --write %s", word);
 }
 
-void git_locks_add_hint(const struct plan *plan, struct strv *hints)
+void git_locks_add_hint(const struct git_locks *locks, const struct plan *plan, struct strv *hints)
 {
-	const char *path = plan->guard.locks.config;
+	const char *path = locks->config;
 
 	if (!path)
 		return;
 
-	AUTO_STRV struct strv deleted = read_deleted(&plan->guard.locks);
+	AUTO_STRV struct strv deleted = read_deleted(locks);
 	AUTO_FREE char *lock = xasprintf("%s.lock", path_name(path));
 	AUTO_FREE char *folder = path_parent(path);
 	AUTO_FREE char *logs = path_join(folder, "logs");

@@ -7,11 +7,12 @@
 #include "report/hints.h"
 #include "report/remedy.h"
 
-void results_collect(const struct plan *plan, struct trees *trees, const struct cut_short *cut,
-		     bool started, struct outcome *outcome)
+void results_collect(const struct plan *plan, struct trees *trees, const struct git_locks *locks,
+		     const struct cut_short *cut, bool started, struct outcome *outcome)
 {
 	int code = outcome->ended ? process_exit_code(outcome->status) : 0;
 
+	git_locks_stop(locks);
 	if (outcome->error.what)
 		remedy_add(&outcome->error, outcome->step);
 	cut_short_account(cut, plan->settings, outcome);
@@ -26,8 +27,10 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 	outcome_judge(outcome, plan->settings);
 	if (outcome->exit_code)
 		traffic_explain_failures(&outcome->traffic, &outcome->hints);
-	if (outcome->verdict == VERDICT_FAILED)
+	if (outcome->verdict == VERDICT_FAILED) {
+		git_locks_add_hint(locks, plan, &outcome->hints);
 		credentials_add_hint(plan, &outcome->hints);
+	}
 }
 
 void results_after_shell(const struct plan *plan, struct trees *trees)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "jar/host/cut-short.h"
+#include "jar/host/git-locks.h"
 #include "jar/host/trees.h"
 
 /* Copies files out, adds to @outcome all that has not come from init, and judges it. */
-void results_collect(const struct plan *plan, struct trees *trees, const struct cut_short *cut,
-		     bool started, struct outcome *outcome);
+void results_collect(const struct plan *plan, struct trees *trees, const struct git_locks *locks,
+		     const struct cut_short *cut, bool started, struct outcome *outcome);
 /* The same after a shell that followed. The outcome has been reported, so this speaks itself. */
 void results_after_shell(const struct plan *plan, struct trees *trees);

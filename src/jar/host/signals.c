@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/process.h"
 
 static const int ending[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE };
@@ -107,7 +108,7 @@ void signals_follow_stop(struct signals *signals, int number)
 		return;
 	/* Whoever sent SIGSTOP to the command alone will send SIGCONT to it alone, not to us. */
 	if (signals->asked_to_stop || (signals->terminal >= 0 && number != SIGSTOP))
-		signals_suffer(number);
+		process_suffer(number);
 }
 
 bool signals_end_pending(void)
@@ -125,16 +126,4 @@ bool signals_end_pending(void)
 bool signals_or_deadline(uint64_t deadline)
 {
 	return signals_end_pending() || (deadline && clock_now() >= deadline);
-}
-
-void signals_suffer(int number)
-{
-	sigset_t set, old;
-
-	sigemptyset(&set);
-	sigaddset(&set, number);
-	signal(number, SIG_DFL);
-	kill(getpid(), number);
-	sigprocmask(SIG_UNBLOCK, &set, &old);
-	sigprocmask(SIG_SETMASK, &old, NULL);
 }

@@ -45,6 +45,3 @@ bool signals_end_pending(void);
 
 /* The same, or whether @deadline has come, unless that is 0. */
 bool signals_or_deadline(uint64_t deadline);
-
-/* Lets the default action of a signal hit this process. */
-void signals_suffer(int number);

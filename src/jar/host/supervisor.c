@@ -46,6 +46,7 @@ struct supervisor {
 	uint64_t deadline;    /* for all that follows the command too; 0 if there is none */
 	enum work unfinished; /* of the processes that init had to kill */
 	struct trees trees;
+	struct git_locks locks;
 	struct error shell_error;
 	bool started;  /* the command has been, or is about to be */
 	bool hurried;  /* init was told to end the jar */
@@ -250,6 +251,7 @@ static int furnish(struct supervisor *self, const struct plan *plan, struct buil
 	    (self->deputy = set_aside_start_deputy(plan, builder->init, error)) < 0 ||
 	    sources_prepare(builder, error) < 0)
 		return -1;
+	git_locks_watch(&self->locks, plan->guard.git_config);
 	streams_let_go(&self->streams, plan);
 	builder->must_end = signals_or_deadline;
 	builder->deadline = self->deadline;
@@ -328,7 +330,7 @@ static void deliver(struct supervisor *self)
 	/* It may be a signal that cut them short. */
 	if (self->started && (self->streams.cut || outcome->traffic.cut))
 		on_signal(self, EPOLLIN);
-	results_collect(self->jar.plan, &self->trees,
+	results_collect(self->jar.plan, &self->trees, &self->locks,
 			&(struct cut_short){ self->unfinished, self->streams.cut,
 					     self->deadline && clock_now() >= self->deadline },
 			self->started, outcome);
@@ -381,6 +383,7 @@ static void finish(struct supervisor *self)
 	teardown_prepare(&teardown, &self->mount_namespace);
 	reap_init(self);
 	teardown_begin(&teardown);
+	git_locks_clear(&self->locks);
 	signals_close(&self->signals);
 }
 

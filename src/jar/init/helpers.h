@@ -4,15 +4,8 @@
 #include <sys/stat.h>
 
 #include "jar/init/descendants.h"
+#include "outcome/outcome.h"
 #include "plan/plan.h"
-
-/* From the least likely to the most likely to hold something that the user waits for. */
-enum work {
-	WORK_NONE,
-	WORK_ASIDE,  /* a process writes now and then, or computes with its output elsewhere */
-	WORK_OUTPUT, /* it computes with the run's output open, or waits for a reader outside */
-	WORK_PIPED,  /* it works off what was piped to it, as in `exec > >(tee log)` */
-};
 
 /* A sum of the bytes that some processes have written, and when it last changed. */
 struct progress {

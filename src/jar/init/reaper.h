@@ -7,12 +7,6 @@
 #include "jar/init/command.h"
 #include "jar/init/helpers.h"
 
-/* How long processes get between SIGTERM and SIGKILL. */
-#define REAPER_GRACE_SECONDS 5
-/* Work that outlives the command may never end. It has this long unless there is a timeout. */
-#define REAPER_WORK_SECONDS 10
-#define REAPER_PIPED_SECONDS 30
-
 struct reaper {
 	const struct jar *jar;
 	struct loop *loop;

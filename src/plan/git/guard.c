@@ -242,7 +242,7 @@ static void protect(struct plan *plan, const char *path, struct error *error)
 
 void guard_clear(struct guard *guard)
 {
-	git_locks_clear(&guard->locks);
+	free(guard->git_config);
 	strv_clear(&guard->granted);
 	strv_clear(&guard->known);
 }
@@ -259,9 +259,9 @@ void guard_protect(struct plan *plan, const struct strv *marks,
 	plan->guard.since = time(NULL) - 2;
 	FOR_EACH(ward, &wards) {
 		protect(plan, ward->path, error);
-		if (ward->role == ROLE_CONFIG && !plan->guard.locks.config &&
+		if (ward->role == ROLE_CONFIG && !plan->guard.git_config &&
 		    path_type("/", ward->path))
-			git_locks_watch(&plan->guard.locks, ward->path);
+			plan->guard.git_config = xstrdup(ward->path);
 	}
 }
 
@@ -350,7 +350,7 @@ int guard_find_new(const struct plan *plan, struct strv *paths, struct error *er
 
 	if (!guard_is_needed(plan))
 		return 0;
-	git_locks_stop(&plan->guard.locks);
+
 	scan_workspace(&(struct scan){ error, notice, &marks }, plan->workspace, plan->cwd);
 	repositories_find(&repositories, &marks, error);
 

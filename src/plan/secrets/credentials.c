@@ -238,7 +238,6 @@ void credentials_add_hint(const struct plan *plan, struct strv *hints)
 	AUTO_BUF struct buf flags = { 0 };
 	size_t count = 0;
 
-	git_locks_add_hint(plan, hints);
 	FOR_EACH(entry, &plan->withheld) {
 		if (!entry->whole || !path_below(entry->path, plan->workspace) ||
 		    ++count > HINT_NAMES_MAX)

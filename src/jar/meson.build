@@ -8,6 +8,7 @@ sources += files(
   'host/affinity.c',
   'host/copy-out.c',
   'host/cut-short.c',
+  'host/disarm.c',
   'host/git-locks.c',
   'host/proxy-process.c',
   'host/results.c',

@@ -17,12 +17,3 @@ void trees_clear(struct trees *trees);
 
 /* Fails with ECANCELED if the run must end. Errors, and the workspace's mode, go to @outcome. */
 int trees_build(struct trees *trees, struct builder *builder, struct outcome *outcome);
-
-/*
- * Once the command has run and the jar's processes are dead: harvests each tree, and names what is
- * thrown away. @by_hand is that of struct invocation.
- */
-void trees_harvest(struct trees *trees, bool list_changes, bool by_hand, struct outcome *outcome);
-
-/* After a shell that followed the harvest: a line to free on what it changed, or NULL. */
-char *trees_describe_later_changes(struct trees *trees);

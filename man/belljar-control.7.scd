@@ -6,109 +6,14 @@ belljar-control - tell belljar which test is running, and ask what it attempted
 
 # DESCRIPTION
 
-A test framework inside a jar connects to the Unix stream socket
-_/run/belljar/control_. There it can put a test's name on blocked network
-attempts, fetch them, and waive the ones that it expects. It cannot erase an
-attempt or open a way out: the record lists or counts every attempt.
+This page is for authors of test framework plugins such as *pytest-belljar*(7).
 
-A nested jar has a socket of its own. A jar whose _/run_ cannot be written has
-none.
+Inside a jar, connect to the Unix stream socket _/run/belljar/control_. There you can
+label blocked network attempts with a test's name, fetch them, and _waive_ the expected
+ones, so that they neither fail nor stop the run. You cannot erase an attempt or unblock
+it. A nested jar has its own socket, and a jar with a read-only _/run_ has none.
 
-# PROTOCOL
-
-A request is one line: a word, then for some a space and an argument, then a
-line feed. It holds no NUL and at most 4096 bytes, the line feed included.
-
-Every request gets one line of JSON in reply, in order. Several requests may be
-sent in one write, but belljar reads no further while 16 kB of replies are unread.
-A reply is an object whose _ok_ is true, or false with a
-sentence in _error_. A refused request changes nothing, and the connection stays
-open. Later releases only add requests and members.
-
-Before belljar acts on a request it takes in every attempt made so far, so no
-reply misses one and no label lands on an earlier one.
-
-# REQUESTS
-
-*hello*
-	Optional. The reply holds _protocol_ (1), _attempts_ (*fail*, *stop* or
-	*warn*), _waivers_ (true or false) and _watched_, as in
-	*belljar-record*(5).
-
-*test* [_LABEL_]
-	This connection's attempts carry _LABEL_ from now on, or none. The label
-	is the rest of the line. Its *waive* patterns end here.
-
-*waive* _PATTERN_
-	Until the next *test*, this connection's attempts that match are waived:
-	blocked and recorded, but no cause to fail or stop the run. _PATTERN_ is
-	a host pattern as for *ignore* in *belljar*(1), or *\** for every host.
-	At most 100,000 hold at a time. Where the sender is not known, as for
-	packets that came too fast to be read, a pattern of any connection counts.
-
-*waive-attempt* _ID_
-	Waives an entry after the fact. Under *attempts stop* that is too late;
-	use *waive*.
-
-*take*
-	The reply's _attempts_ are this connection's since its last *take*, each
-	_count_ being the number since then. Of those that found no room in the
-	list, _unlisted_excused_ counts the ignored and waived ones, and _unlisted_
-	the others, which fail the run. If _more_ is true, ask again for the rest.
-
-	If the process that made an attempt, or the child of the runner that led
-	to it, was started under an earlier label, _started_in_ is that label;
-	else null. It tells a process that an earlier test left running from the
-	present test's own.
-
-*list* [_ID_]
-	The same reply for the whole run, whoever made the attempts, from entry
-	_ID_ on (default 0). If _more_ is true, go on from the last _id_ plus 1.
-
-	This list is longer than the record's. It has room for at least 100,000
-	entries that carry a label, or 40 MB of their text. Waived and ignored
-	attempts take no room from the others.
-
-*detach*
-	The connection's label, patterns and attempts not yet taken now last until
-	its process ends, even if it is closed. The reply's _runner_ is that
-	process's pid. A framework can so hold no descriptor while a test runs.
-
-*resume* _RUNNER_
-	As the first request, makes this connection continue a detached one. Any
-	process may do so, and the connection still counts as _RUNNER_'s.
-
-*leave*
-	Undoes *detach*.
-
-With *waivers no*, *waive* and *waive-attempt* are refused.
-
-Each of _attempts_ is an entry as in *belljar-record*(5), with its _id_. It
-should fail a test if its _test_ is set, and neither _ignored_ nor _waived_ is.
-
-# WHOSE ATTEMPT IT IS
-
-Each process that runs tests, such as a parallel worker, opens one connection
-and keeps or detaches it. A connection counts from its first request on, so begin
-with *hello*. An attempt goes to the first of these:
-
-. The connection of the process that made it, or of its nearest ancestor that
-  has one. Of several connections from one process, the newest counts.
-. For a daemon, which has lost its ancestors: the connection of the process
-  whose pid is in the daemon's *BELLJAR_RUNNER*. A framework should set that
-  variable to its own pid for its children to inherit.
-. For any other daemon, and for a sender that was gone before it could be named:
-  every connection that has a label and may have started it. If that is one, the
-  attempt carries its label. If there are several, _test_ is null, _candidates_
-  holds their labels, each of them gets the attempt from *take*, and a pattern
-  of any of them waives it.
-
-Any other attempt has no test, and shows only in *list*.
-
-At most 512 connections are open at a time; a further one is told so and closed.
-About as many may be detached.
-
-# EXAMPLE
+In this example, the last reply is folded to fit:
 
 ```
 > test tests/test_api.py::test_fetch
@@ -123,8 +28,86 @@ About as many may be detached.
    "unlisted":0,"unlisted_excused":0,"more":false}
 ```
 
-The last reply is one line, folded here.
+Each attempt is as in *belljar-record*(5), plus an _id_. Fail the test if _test_ is set
+and neither _ignored_ nor _waived_ is.
+
+# PROTOCOL
+
+A request is a word, perhaps a space and an argument, and a line feed. It has at most
+4096 bytes in all, and no NUL. You may send several at once, but belljar stops reading
+while 16 kB of replies are unread.
+
+Each request gets one line of JSON, in order. If _ok_ is false, _error_ says why,
+nothing has changed, and the connection stays open. Later releases only add requests and
+fields.
+
+belljar takes in all earlier attempts before it acts on a request, so no reply misses
+one and no label lands on an earlier one.
+
+# REQUESTS
+
+*hello*
+	Returns _protocol_ (1), the settings _attempts_ and _waivers_ (true or false),
+	and _watched_ as in *belljar-record*(5).
+
+*test* [_LABEL_]
+	Labels this connection's attempts from now on with the rest of the line, or with
+	nothing. It also ends the connection's *waive* patterns.
+
+*waive* _PATTERN_
+	Waives this connection's matching attempts until the next *test*. _PATTERN_ is
+	as for *ignore* in *belljar*(1), or *\** for every host. Up to 100,000 can be
+	active. If the sender is unknown, as in a flood, any connection's pattern
+	counts.
+
+*waive-attempt* _ID_
+	Waives an attempt afterwards, which is too late under *attempts stop*. *waivers
+	no* refuses both this and *waive*.
+
+*take*
+	Returns this connection's _attempts_, with their counts since its last *take*.
+	If _more_ is true, ask again. Of those that did not fit the list,
+	_unlisted_excused_ counts the ignored and waived ones, and _unlisted_ the rest,
+	which fail the run.
+
+	_started_in_ marks a process left over from an earlier test. It is that test's
+	label if the process, or its ancestor directly below the test runner, started
+	then. Otherwise it is null.
+
+*list* [_ID_]
+	Returns the same for the whole run, from _ID_ on (by default 0). If _more_ is
+	true, go on from the last _id_ plus 1. The list holds at least 100,000 labelled
+	entries or 40 MB of text. Ignored and waived attempts take no room from the
+	others.
+
+*detach*, *leave*
+	After *detach*, the connection's label, patterns and untaken attempts last until
+	its process ends. You can then close it, and hold no descriptor while a test
+	runs. The reply's _runner_ is that process's pid. *leave* undoes this.
+
+*resume* _RUNNER_
+	As the first request, continues a detached connection. Any process may send it,
+	and the connection still counts as _RUNNER_'s.
+
+# WHICH CONNECTION GETS AN ATTEMPT
+
+Open one connection in each process that runs tests, and keep or detach it. It counts
+from its first request, so begin with *hello*. An attempt goes to the first of these
+that applies:
+
+. The newest connection of the process that made it, or of its nearest ancestor that has
+  one.
+. For a daemon, which has lost its ancestors, the connection of the process named by its
+  *BELLJAR_RUNNER* variable. Set that to your own pid, for children to inherit.
+. For other daemons and unknown senders, every labelled connection that may have started
+  the sender. If there are several, _test_ is null and _candidates_ holds their labels.
+  Each gets the attempt from *take*, and any of them can waive it.
+
+Any other attempt has no test, and appears only in *list*.
+
+Up to 512 connections can be open, and about as many detached. A further one gets an
+error and is closed.
 
 # SEE ALSO
 
-*belljar*(1), *belljar-record*(5), *belljar*(7), *pytest-belljar*(7)
+*belljar*(1), *belljar-record*(5), *pytest-belljar*(7)

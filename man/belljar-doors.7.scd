@@ -2,173 +2,124 @@ belljar-doors(7)
 
 # NAME
 
-belljar-doors - let a jar reach chosen hosts, and show its servers outside
+belljar-doors - let a jar reach chosen hosts, and reach its servers from outside
 
 # SYNOPSIS
 
 ```
-belljar --allow pypi.org --allow files.pythonhosted.org -- pip install .
+belljar --allow api.example.com -- pytest
 belljar --forward 5432 -- psql -h localhost
 belljar --publish 0:8000 -- python3 -m http.server 8000
 ```
 
 # DESCRIPTION
 
-A jar has no network but its own loopback. Three settings open doors, for TCP
-only. Each may be repeated, and is also a key of _belljar.ini_.
+Three settings let TCP connections cross the jar's wall. belljar's output calls them
+_doors_. Use *allow* for a client that obeys an HTTP proxy, *forward* for any other
+client, and *publish* for a server in the jar. If a run fails, belljar names the
+connections that could not be made, and why.
 
-*allow* _HOST_[:_PORT_]
-	Clients that obey a proxy reach the host through belljar's own.
+The command can send anything to an allowed host. If that host serves many sites at one
+address, as a content network does, the command may reach the others too.
 
-*forward* _PORT_[:_HOST_:_PORT_]
-	A port of the jar's loopback leads to one service outside.
+# ALLOW
 
-*publish* [_HOSTPORT_:]_PORT_
-	A port of the host's loopback leads to a server in the jar.
+*allow* starts a proxy on 127.0.0.1 in the jar. It serves CONNECT and plain _http://_
+requests, and checks each one against the host patterns of *belljar*(1). It never
+decrypts TLS. It never looks up a name that is not allowed, since the look-up itself
+could carry data out.
 
-The jar gains no interface and no route. One process, _belljar-doors_, carries
-every connection; see *THE PROCESS BEHIND THE DOORS*.
+belljar points clients at the proxy with these variables. *env* can set them to a value,
+but does not pass yours on.
 
-*belljar explain* lists the doors of a run. The record counts the connections
-and bytes of each; see *belljar-record*(5). If a run fails, belljar names the
-doors that led nowhere, with the cause.
-
-# HOST PATTERNS
-
-*allow* and *ignore* take the same patterns.
-
-_example.com_
-	That name alone.
-
-_\*.example.com_
-	Its subdomains at any depth, but not the name itself.
-
-_192.0.2.7_, _[2001:db8::7]_
-	That address.
-
-_192.0.2.0/24_, _[2001:db8::]/32_
-	The addresses of that range.
-
-Each may end in :_PORT_. Without one, *allow* means ports 80 and 443, and
-*ignore* means every port. A DNS question has no port, so *ignore* matches it by
-its name alone.
-
-A name matches only names, and an address only addresses: belljar looks up no
-name that is not allowed, since the question alone would carry data out.
-
-Letter case, a final dot, percent-encoding in a URL, the old forms of IPv4
-(_0x7f.1_, _2130706433_) and IPv4 mapped into IPv6 all count as the plain
-spelling. Write an international name in its _xn--_ form.
-
-# THE PROXY
-
-With *allow*, a proxy listens on 127.0.0.1 in the jar before the command starts.
-It serves CONNECT and plain _http://_ requests, and checks every request of a
-kept connection. It never opens TLS, so it sees which host a tunnel leads to and
-nothing of what passes.
-
-These variables lead clients to it:
-
-*http_proxy*, *https_proxy*, *all_proxy*, *no_proxy*
-	In lower and in upper case. They serve curl, git, pip, npm, Python and
-	Go. *no_proxy* names the jar's own hosts. The *env* setting can set them
-	but does not pass the caller's values on.
+*http_proxy*, *https_proxy*, *all_proxy*, *no_proxy*, also in upper case
+	These serve curl, git, pip, npm, Python and Go.
 
 *NODE_USE_ENV_PROXY*
-	Node 22.21, 24.5 and later obey it. In an older Node, *fetch*() and the
-	_http_ module ignore every proxy.
+	Node obeys it from 22.21 and 24.5 on. In older versions, *fetch*() and the
+	_http_ module ignore proxies.
 
 *JAVA_TOOL_OPTIONS*
-	Java's proxy properties, after any options that *env* gives. Java notes
-	this variable on standard error.
+	The proxy's properties follow any options from *env*. Java prints a note about
+	this variable.
 
-A client may look an allowed name up, and gets a stand-in address. A connection
-that goes around the proxy is blocked and is an attempt, even on its way to an
-allowed host. The report names the host, and offers a *forward*.
+A client that looks up an allowed name gets a stand-in address from 198.18.0.0/16 or
+2001:2::/48. Connecting to that address bypasses the proxy, so it is blocked as an
+attempt. The report names the host and suggests a *forward*.
 
-## Answers
+For plain HTTP, the proxy rewrites _Host_ from the URL, drops hop-by-hop fields and adds
+_Via_, as RFC 9110 and 9112 ask. Bodies pass unchanged and unbuffered, and the only
+transfer coding is _chunked_. Upgrades such as WebSocket work. No request is retried.
 
-The proxy's own answers give their reason in the body and in the field
-_Belljar-Reason_, and end the connection. Of them, only 403 from belljar's own
-rules is an attempt. It names the program that asked, and obeys *attempts* and
-*ignore*.
+## Errors from the proxy
 
-*400*
-	The request is malformed, or two servers might read it in two ways.
+The proxy gives its reason in the body and in the field _Belljar-Reason_, and closes the
+connection. Only its own 403 counts as an attempt, to which *attempts* and *ignore*
+apply.
 
-*403*
-	No rule allows the host and port, or the name has only local addresses.
-
-*408*, *431*, *503*
-	A limit on time, size or connections was passed; see *LIMITS*.
-
-*501*
-	TRACE, or a URL of another scheme than _http://_. TLS needs CONNECT.
-
-*502*, *504*
-	An allowed host cannot be found or reached, sent a malformed response,
-	or did not accept the connection in time.
-
-*505*
-	The client speaks neither HTTP/1.0 nor HTTP/1.1.
+[[ 400
+:< The request is malformed or ambiguous.
+|  403
+:  The host or port is not allowed, or the name has only local addresses.
+|  408
+:  The request's head took over 15 seconds.
+|  431
+:  The request's head has over 64 KiB or 256 fields.
+|  501
+:  The method is TRACE, or the URL is not _http://_. TLS needs CONNECT.
+|  502
+:  The host cannot be found or reached, or its response is malformed or has too large a head.
+|  503
+:  There are too many connections or look-ups; see *LIMITS*.
+|  504
+:  Looking up and connecting took over 15 seconds.
+|  505
+:  The client speaks neither HTTP/1.0 nor HTTP/1.1.
 
 ## Local addresses
 
-For each connection a name is looked up once, by the host's resolver. The
-addresses are checked, and only those are dialled. A loopback, link-local or
-unspecified address is left out unless a rule names it, with that port, or names
-a range that holds only such addresses. So neither a name that points at
-127.0.0.1 nor *allow 0.0.0.0/0* opens the host's loopback or a cloud's metadata
-service. Private ranges and the host's other addresses get no such care.
+The proxy looks a name up once for each connection, and checks the addresses before it
+connects. It skips a loopback, link-local or unspecified address, unless *allow* names
+that address and port, or a range of only such addresses. So neither a name that points
+at 127.0.0.1 nor *allow 0.0.0.0/0* opens the host's loopback or a cloud's metadata
+service. Private ranges and the host's other addresses have no such protection.
 
-Clients do not ask a proxy for _localhost_, so use *forward* for a service on
-the host's loopback. If one asks all the same, as Python's urllib does for
-_[::1]_, and no rule names that host, it gets the jar's own server on that port,
-or 502 if there is none. That is no attempt. The same holds for each of the jar's
-own names and addresses, such as _belljar_, _127.0.0.2_ and _0.0.0.0_.
+Use *forward* for a service on the host's loopback, because clients do not ask a proxy
+for _localhost_. If one does ask for a name or address of the jar's own, and *allow*
+does not list it, it gets the jar's own server or 502. That is not an attempt.
 
-## What changes in plain HTTP
+## Behind a company proxy
 
-As RFC 9110 and RFC 9112 ask of a proxy, _Host_ is written anew from the URL,
-fields meant for one connection are dropped, and _Via_ is added. Bodies pass
-unchanged and unbuffered. An upgrade, such as WebSocket, becomes a tunnel. The
-only transfer coding is _chunked_. The proxy never repeats a request.
+If you have *http_proxy*, *https_proxy* or *all_proxy* set, allowed requests go on
+through that proxy. Upper case works too, but lower case wins. Local hosts and those in
+your *no_proxy* are reached directly. *no_proxy* takes names (with their subdomains),
+ports, ranges and *\**.
 
-## A company proxy
+The company proxy gets the name, so checking its addresses is that proxy's job. If it
+refuses, the client gets 403 or 502, which is not an attempt. Only Basic authentication
+works, from _USER_:_PASSWORD_@ in the URL; the password enters neither the jar nor the
+record. A _socks5://_ or _https://_ proxy stops the run with 125.
 
-If the caller has *http_proxy*, *https_proxy* or *all_proxy*, in either case,
-allowed requests go on through that proxy, except for local hosts and those in
-the caller's *no_proxy*. Lower case wins. In *no_proxy*, a name covers its
-subdomains too, a port or a range may be given, and *\** covers all.
-
-The company proxy gets the name unresolved, so the check of its addresses is
-that proxy's job. If it refuses, the client gets 403 or 502, and there is no
-attempt. A _USER_:_PASSWORD_@ in its URL is sent as Basic authentication, and
-enters neither the jar nor the record. Other kinds of authentication are not
-supported, and a _socks5://_ or _https://_ proxy stops the run with 125.
-
-A jar within a jar chains through the outer proxy in this way. It can narrow the
-outer list, and cannot widen it.
+A nested jar uses the outer jar's proxy in this way, so it can narrow the outer list but
+not widen it.
 
 # FORWARD
 
-*forward 5432* makes port 5432 of 127.0.0.1 and ::1 in the jar lead to the same
-port on the host's loopback. *forward 5433:db.example.com:5432* leads to another
-host; an IPv6 address goes in brackets.
+*forward 5432* connects port 5432 of 127.0.0.1 and ::1 in the jar to that port on the
+host's loopback. *forward 5433:db.example.com:5432* leads to another host; put an IPv6
+address in brackets.
 
-The command uses _localhost_: the service's own name still does not resolve in
-the jar. That name is looked up outside for each connection, may stand for any
-address, and is dialled without the company proxy.
+The command must still connect to _localhost_. belljar looks the real name up for each
+connection, accepts any address for it, and does not use the company proxy.
 
 # PUBLISH
 
-*publish 8000* makes 127.0.0.1:8000 on the host lead to port 8000 of 127.0.0.1,
-or else of ::1, in the jar. *publish 9000:8000* uses host port 9000. Every user
-of the host can connect to it. A busy host port stops the run with 125.
+*publish 8000* connects 127.0.0.1:8000 on the host to port 8000 of 127.0.0.1, or else ::1,
+in the jar. *publish 9000:8000* uses host port 9000. Every user of the host can connect.
+A busy host port stops the run with 125.
 
-With host port 0, the kernel chooses a free one. belljar writes this line to
-standard error before the command starts, even under *--quiet*. Programs may
-rely on its form.
+Host port 0 picks a free port. belljar prints it to standard error before the command
+starts, even with *--quiet*, in a form that programs may rely on:
 
 ```
 belljar: published port 8000 at 127.0.0.1:43211
@@ -176,92 +127,48 @@ belljar: published port 8000 at 127.0.0.1:43211
 
 # CONNECTIONS
 
-A tunnel, a forward and a published port pass on a half-close and a reset, and a
-slow reader slows its own writer only. They may stay quiet for any time. They
-differ from a direct connection in three ways:
+Connections pass on half-closes and resets, may stay quiet for any time, and do not slow
+each other. They differ from direct ones in three ways:
 
-- A forwarded or published port always accepts. If nothing listens behind it,
-  the connection is then reset, so a probe must exchange data to learn that a
-  server is ready.
+- A forwarded or published port always accepts, and then resets if nothing listens
+  behind it. To learn whether a server is ready, exchange data with it.
 - The server sees belljar's address, not the client's.
 - TCP urgent data is dropped.
 
-# WHEN THE COMMAND EXITS
+After the command exits, belljar delivers what it had sent, and drops any replies. It
+waits at most 5 seconds more once the host's kernel holds the rest. If data is lost,
+belljar resets the connection and names the destination. A run that had passed then
+ends:
 
-The run goes on until all that the command sent through a door is delivered.
-What comes back meanwhile is dropped. If bytes are lost, belljar resets the
-connection and names the destination, and the record counts them. A run that
-would have passed then ends as follows:
+- with 124 at the *timeout*, or as interrupted after a signal;
+- with 125 if there is no *timeout* and the receiver took nothing for 30 seconds;
+- with 0 if the receiver refused or reset the connection.
 
-- With 124, if the *timeout* ended the wait.
-- As interrupted, if a signal did.
-- With 125, if there is no *timeout* and the receiver took nothing for 30 seconds.
-- With 0, if the receiver itself refused or reset the connection.
+As outside the jar, a program that closes a connection with unread input loses what it
+had not yet sent. belljar cannot see that loss.
 
-As without a door, a program that closes a connection with input unread resets
-it, and the kernel drops what that program had not yet sent. belljar cannot see
-that loss. Nor does it wait more than 5 seconds for a receiver once the host's
-kernel holds all the rest, since the kernel goes on sending.
+# THE PROXY PROCESS
 
-# THE PROCESS BEHIND THE DOORS
+One process, _belljar-doors_, carries the connections of all three settings. If it dies,
+the run ends with 125. It runs as the jar's user, has no capability, is not dumpable,
+and cannot start, signal or trace a process. It has none of your variables, so
+*RES_OPTIONS*, *LOCALDOMAIN* and *HOSTALIASES* have no effect. It shares your standard
+error, and can connect to whatever the host can, including abstract Unix sockets.
 
-_belljar-doors_ runs only if a door is open. If it dies, the run ends with 125.
-It reads the command's bytes on the host's network, so it is confined:
-
-- It runs as the jar's user, has no capability, and is not dumpable.
-- It has none of the caller's variables and arguments, only the list of doors
-  and a company proxy's address and password. So *RES_OPTIONS*, *LOCALDOMAIN*
-  and *HOSTALIASES* do not affect its look-ups.
-- Its root holds copies of _hosts_, _resolv.conf_, _nsswitch.conf_, _host.conf_,
-  _gai.conf_ and _mdns.allow_ from _/etc_, which are brought up to date before
-  each look-up. It also holds the folder of nscd, and those of the modules
-  *resolve*, *mdns*, *sss*, *ldap*, *wins* and *libvirt* if _nsswitch.conf_ names
-  them. A module that needs other files or D-Bus, as *mymachines* does, finds no
-  name.
-- A seccomp filter allows only the calls that it needs. It cannot start,
-  signal or trace a process.
-
-It can still connect to whatever the host's network reaches, abstract Unix
-sockets included, and it shares the caller's standard error.
+It sees only the files that it needs to look up names: current copies of _hosts_,
+_resolv.conf_, _nsswitch.conf_, _host.conf_, _gai.conf_ and _mdns.allow_, and the
+folders of nscd and of the NSS modules *resolve*, *mdns*, *sss*, *ldap*, *wins* and
+*libvirt*. A module that needs other files or D-Bus, such as *mymachines*, finds no
+names. The static binary uses only _/etc/hosts_ and DNS.
 
 # LIMITS
 
-Connections at once, through all doors
-	4096, or fewer if the hard limit on descriptors is lower than twice that
-	plus about 64. A further client gets 503 or a reset at once.
+Up to 4096 connections can be open at once, or about half of *ulimit -Hn* if that is
+less. Up to 256 look-ups can be under way. A further client gets 503 or a reset.
 
-Names being looked up at once
-	256; then 503 or a reset.
-
-Head of a request or a response
-	64 KiB and 256 fields; then 431, or 502 for a response.
-
-Time for the head of a request
-	15 seconds; then 408. A kept connection closes after 120 idle seconds.
-
-Time to look up and connect
-	15 seconds; then 504 or a reset. Up to four addresses of each family are
-	tried, a quarter of a second apart. A company proxy has 30 seconds more
-	to answer CONNECT. A response may take any time.
-
-Destinations of the proxy in the record
-	1024. Connections to further ones are only counted.
-
-A door is as wide as what lies behind it. The command can send anything to an
-allowed host, and a host that serves many sites at one address, as a content
-network does, may serve the others through the same tunnel.
-
-The tests use curl, git, pip, npm, Python, Go, Java, Node and psql against
-hosts on one machine. Node 24.16 obeyed the proxy; with the Node 20 of CI, the
-test shows only that it is blocked and reported. No real company proxy was tried,
-only a stand-in and belljar's own.
-
-The tests look names up through a stand-in for an NSS module and its daemon. The
-real nscd, systemd-resolved and *myhostname* were tried by hand; Avahi, SSSD, nslcd,
-winbind and libvirt were not.
-
-The static binary looks names up in _/etc/hosts_ and DNS only, whatever
-_nsswitch.conf_ says.
+belljar tries up to four addresses of each family, a quarter of a second apart, for 15
+seconds. A company proxy has 30 seconds more to answer CONNECT. A response may take any
+time, but an HTTP connection closes after 120 idle seconds between requests.
 
 # SEE ALSO
 

@@ -2,7 +2,7 @@ belljar-selftest(1)
 
 # NAME
 
-belljar-selftest - find out why a jar does not start, prove the seal, and check a record
+belljar-selftest - find out why a jar does not start, check that it is tight, and check a record
 
 # SYNOPSIS
 
@@ -10,31 +10,29 @@ belljar-selftest - find out why a jar does not start, prove the seal, and check 
 *belljar selftest* [*--record* _FILE_] [*--quiet*] [*--proc host*]++
 *belljar verify* _FILE_
 
-Each exits 0 for yes, 1 for no, and 125 if it was used wrongly.
+Each exits 0 for yes, 1 for no, and 125 for a usage error.
 
 # DOCTOR
 
-*belljar doctor* builds a real jar, with the settings of _belljar.ini_ and the
-options, and runs *belljar --version* in it. Like any run it makes the missing
-*write* folders. It prints a status for each step:
+If a jar does not start, run *belljar doctor*. It builds a real jar with your settings,
+which creates any missing *write* folders, and prints a status for each step:
 
 *ok*
 	The step works.
 
 *fallback*
-	belljar took a second choice. The line says what that costs, and the
-	next how to get the first. The answer is still yes.
+	belljar used a second choice, and says what that costs and how to avoid it. The
+	answer is still yes.
 
 *failed*
-	No command would start. The remedy follows; a run that fails in the same
-	way prints the same words.
+	No command would start. The remedy follows. After a refused _/proc_, doctor goes
+	on with *--proc host* to show whether that would help.
 
 *untried*
-	Another step failed before this one was complete. After a refused _/proc_, doctor goes on with
-	*--proc host*, to show whether that would help.
+	An earlier failure prevented this step.
 
-*--json* prints one object. The steps are plan, namespaces, ids, mounts, proc,
-sys, workspace, network, watcher, privileges and command.
+*--json* prints one object. The steps are plan, namespaces, ids, mounts, proc, sys,
+workspace, network, watcher, privileges and command.
 
 ```
 {"format": 1, "ok": false, "steps": [
@@ -43,94 +41,72 @@ sys, workspace, network, watcher, privileges and command.
    "remedy": ["the host's /proc is masked (at /proc/bus), ...", "..."]}]}
 ```
 
-# HOSTS THAT REFUSE
+# HOSTS THAT REFUSE A JAR
 
-Docker
-	Its seccomp filter refuses user namespaces, its AppArmor profile refuses
-	mounts, and it masks parts of _/proc_ and _/sys_. Lift these with
-	*--security-opt* and, in turn, *seccomp=unconfined*,
-	*apparmor=unconfined* and *systempaths=unconfined*. That weakens the
-	container, but takes neither *--privileged* nor a further capability.
+These remedies were tested against imitations, not in Docker, Podman or Kubernetes
+themselves, nor under SELinux. belljar cannot run in a chroot, on an initial RAM disk,
+or before Linux 5.12.
 
-Podman
-	It masks the same paths: *--security-opt unmask=ALL*.
+## Docker and Podman
 
-Kubernetes
-	A pod's _/proc_ is masked. Pass *--proc host*, which *belljar*(7)
-	describes, or set _procMount: Unmasked_ and _hostUsers: false_. Where a
-	seccomp or AppArmor profile applies, make its type _Unconfined_.
+Docker refuses user namespaces and mounts, and masks parts of _/proc_ and _/sys_. Pass
+*--security-opt* with each of *seccomp=unconfined*, *apparmor=unconfined* and
+*systempaths=unconfined*. That weakens the container, but needs neither *--privileged*
+nor a capability. Podman masks the same paths, so pass it *--security-opt unmask=ALL*.
 
-Ubuntu 24.04 and later
-	See *APPARMOR*.
+## Kubernetes
 
-User namespaces switched off or used up
-	doctor names the sysctl: _kernel.unprivileged_userns_clone_, or the one
-	of _user.max\_\*\_namespaces_ that is at its limit.
+A pod's _/proc_ is masked. Set _procMount: Unmasked_ and _hostUsers: false_, or pass
+*--proc host*, which *belljar*(7) describes. Set any seccomp or AppArmor profile to
+_Unconfined_.
 
-A chroot, an initial RAM disk, Linux before 5.12
-	belljar cannot run there.
+## User namespaces are off or used up
 
-The tests imitate such hosts with seccomp filters, covered paths and limits.
-These remedies were not tried in Docker, Podman or Kubernetes themselves, nor
-under SELinux.
+doctor names the sysctl to change: _kernel.unprivileged_userns_clone_ or one of
+_user.max\_\*\_namespaces_.
 
-# APPARMOR
+## Ubuntu 24.04 and later
 
-Where _kernel.apparmor_restrict_unprivileged_userns_ is 1, an ordinary user's
-namespace has no rights unless a profile grants them. belljar installs one as
-_/usr/share/belljar/apparmor/belljar_, under its prefix, and the Debian package
-loads it where AppArmor 4 is present. For a binary at any other path, doctor
-prints the commands that write and load one, under a name made from that path, so
-that several can stand side by side.
+Where _kernel.apparmor_restrict_unprivileged_userns_ is 1, belljar needs an AppArmor
+profile. On a throwaway CI machine, it is simpler to set that sysctl to 0.
 
-The profile confines nothing. It lets that one path make user namespaces and use
-the capabilities in them, and every command that belljar runs inherits this. So
-any local user can reach, through belljar, the kernel code that the restriction
-is there to close; so can whoever may replace the file at that path. On a shared
-machine, weigh that. On a throwaway CI machine it is simpler to set the sysctl
-to 0.
+belljar installs a profile as _share/belljar/apparmor/belljar_ under its prefix, and the
+Debian package loads it if AppArmor 4 is present. For a binary at another path, doctor
+prints the commands that write and load a separate profile. AppArmor 4.1's parser
+accepts the profile, but it has not been loaded into a kernel.
 
-The parser of AppArmor 4.1 accepts the profile. It has not been loaded into an
-Ubuntu kernel, or any other.
+The profile confines nothing. It lets belljar, and every command that it runs, make user
+namespaces and use capabilities in them. Any local user, and anyone who can replace the
+binary, can then reach the kernel code that the restriction closes. Weigh that on a
+shared machine.
 
 # SELFTEST
 
-*belljar selftest* plants secrets and starts mock hosts, then runs belljar as
-its own command in seven jars at once, and looks for them from inside. It runs
-the same probes without a jar, as controls: a refusal counts only if its control
-got through. It checks:
+*belljar selftest* checks that jars on this host are tight. It plants made-up secrets,
+starts mock servers, and tries to reach them from seven jars at once. A refusal counts
+only if the same probe, the _control_, succeeds without a jar. It checks:
 
-- variables, under listed and unlisted names, in the command and its ancestors;
-- rc files, config folders, credentials and agents' sockets in the home and in
-  _/tmp_, and that each of four parallel runs has a fresh one of both;
-- writes to the workspace, to a path that is shown and to one that is not;
-- the zone, locale, hash seed, umask and descriptors;
-- each namespace, the ids, the capabilities and the seccomp filter;
-- that TCP, UDP and DNS are blocked and reported and give status 86, while
-  loopback and route probes are let be;
-- that an allowed host answers through the proxy, another gets 403, and neither
-  can be reached around it, by name or by address.
+- that variables, files and agents' sockets are hidden, and that parallel runs each have
+  a fresh home and _/tmp_;
+- writes to the workspace and to other paths;
+- the time zone, locale, hash seed, umask and descriptors;
+- the namespaces, ids, capabilities and seccomp filter;
+- that TCP, UDP and DNS are blocked, reported and give status 86, while loopback and
+  route probes work;
+- that the proxy serves an allowed host, refuses another, and cannot be bypassed.
 
-It needs nothing but the binary. All of it happens in network and mount
-namespaces of its own, with its own _/tmp_, so it sends nothing off the machine
-and leaves no file, even if the seal is broken. Its workspace is thus on tmpfs;
-doctor tries the real one.
+The selftest needs only the binary. It runs in its own network and mount namespaces, so
+it sends nothing and leaves no file even if a jar leaks. It reads no _belljar.ini_ and
+does not try your workspace; use *explain* and *doctor* for those. It takes *--proc*,
+*--workspace-mode*, *--tmpfs-size* and *--timeout* (60 seconds for each jar by default).
+*--quiet* prints only failed checks.
 
-A jar that cannot start is a failure. A check is skipped, and says why, only
-where the host has no IPv6 or no nftables, the caller is not root, *--proc host*
-was given, or the host refuses a system call before the jar's filter could be
-seen to. Without nftables the selftest still shows that packets are blocked.
+A jar that cannot start is a failure. A check is skipped, with its reason, only if it
+needs IPv6, nftables, root or a fresh _/proc_, or if the host refuses a system call
+before the jar's filter sees it. Blocking is checked even without nftables.
 
-It reads no _belljar.ini_, and so says nothing of the doors that one opens;
-*belljar explain* does. Of the settings it takes *--proc*, *--workspace-mode*,
-*--tmpfs-size* and *--timeout* (for each jar; 60s by default). *--quiet* prints
-only the checks that fail.
-
-## The record
-
-*--record* writes one JSON object. It holds observations, and no value of a
-secret, planted or real. With *--record -* it goes to standard output, and the list
-of checks to standard error.
+*--record* writes the observations, without any secret's value. With *--record -* they
+go to standard output, and the list of checks to standard error.
 
 ```
 {"format": 1, "selftest": "0.1.0", "verdict": "passed", "exit_code": 0,
@@ -142,37 +118,34 @@ of checks to standard error.
              "result": "passed"}]}
 ```
 
-_selftest_ is belljar's version. _verdict_ is _passed_ or _failed_. _error_ and
-_fallbacks_ are as in *belljar-record*(5). _conditions_ decide which checks
-apply. _jar_ and _control_ are a word, perhaps with details behind a colon, or
-null if nothing was observed. _result_ is _passed_, _failed_ or _skipped_.
+_selftest_ is belljar's version, and _verdict_ is _passed_ or _failed_. _error_ and
+_fallbacks_ are as in *belljar-record*(5). _conditions_ decide which checks apply. _jar_
+and _control_ hold a word, perhaps with details after a colon, or null if nothing was
+observed. _result_ is _passed_, _failed_ or _skipped_.
 
 # VERIFY
 
-*belljar verify* reads the record of a selftest, a run or *belljar stage*, from
-_FILE_ or, for *-*, from standard input. It works the verdict and the exit status
-out again from the observations, by the rules that gave them, and prints both.
+*belljar verify* reads the record of a run, of stages or of a selftest; *-* means
+standard input. It works out the verdict and exit status again from the observations,
+prints them, and exits 0 only if the verdict is _passed_. Records are not signed, so it
+finds damage and careless edits, but not a thorough forgery.
 
-It exits 0 only if the record is sound and its verdict is _passed_. A sound
-record of a failure gives 1, with the verdict on standard output. A rejected
-record gives 1 too, with nothing there and the reason on standard error:
+It rejects a record with status 1, nothing on standard output, and one of these reasons
+on standard error:
 
 *incomplete*
-	It breaks off, or lacks a member or a check.
+	The record breaks off, or lacks a field or a check.
 
 *contradicts itself*
-	A verdict, status, result or count does not follow from the rest, or a
-	member appears twice.
+	A verdict, status, result or count does not follow from the rest, or a field
+	appears twice.
 
 *newer*
-	Its format, or one of its checks, is unknown. Unknown members are let be.
+	The format or a check is unknown. Unknown fields are ignored.
 
 *malformed*, *not JSON*, *too large*
-	A value has the wrong type or range, or the record has more than 8
-	million values or 64 levels. A file over 256 MiB is not read.
-
-A record is not signed. verify finds one that is damaged or carelessly edited,
-but not one that was forged throughout.
+	A value has the wrong type or range, or the record exceeds 256 MiB, 8 million
+	values or 64 levels.
 
 # SEE ALSO
 

@@ -2,218 +2,216 @@ belljar(1)
 
 # NAME
 
-belljar - run a test suite sealed, and name whatever tried to get out
+belljar - run a test suite with no network and no secrets
 
 # SYNOPSIS
 
-*belljar* [_OPTIONS_] *--* _COMMAND_ [_ARG_...]++
-*belljar run* [_OPTIONS_] [*--*] _COMMAND_ [_ARG_...]++
+*belljar* [*run*] [_OPTIONS_] *--* _COMMAND_ [_ARG_...]++
 *belljar explain* [_OPTIONS_] [_STAGE_] [*--* _COMMAND_ [_ARG_...]]++
 *belljar why* [_OPTIONS_] (_STAGE_ | *--* _COMMAND_ [_ARG_...])++
-*belljar* (*stage* | *prepare* | *shell* | *init*) ...++
+*belljar* (*init* | *prepare* | *stage* | *shell*) ...++
 *belljar* (*doctor* | *selftest* | *verify*) ...
 
 # DESCRIPTION
 
-belljar runs _COMMAND_ in a _jar_: new namespaces with no network but loopback,
-almost no variables, a fresh home, a throwaway view of the project, and no
-capabilities. *belljar*(7) lists what the jar holds and where its promises end.
+Put *belljar --* in front of the command that runs your tests:
 
-The kernel blocks the network. belljar reports each attempt to use it, with the
-host and the program, and fails the run even if the command swallowed the error.
+	belljar -- pytest
 
-Signals, the terminal, standard input and live output work as they would without
-belljar. No process outlives the run. A clean run prints nothing; every line of
-belljar's own goes to standard error and starts with "belljar: ".
+The command runs in a sandbox, the _jar_. It has no network but loopback, a fresh home,
+and few of your environment variables. It can change the project's folder, the
+_workspace_, but the changes are thrown away.
+
+The kernel blocks the network. belljar reports each _attempt_ to use it, with the host
+and the program, and fails the run even if the command swallowed the error.
+
+Signals, the terminal, input and output work as usual, and no process outlives the run.
+belljar prints nothing after a clean run. Its messages go to standard error and start
+with "belljar: ".
 
 # SUBCOMMANDS
 
 *run*
-	Run a command. It is the default when the first word is an option or *--*.
+	Run a command. This is the default. After the word *run*, *--* is optional.
 
 *explain*
-	Print the mounts, the names of the variables, the toolchains and the doors
-	that a run would get, each with its reason. It also lists the files that are
-	withheld, and the paths of the settings that name no file. It runs and changes
-	nothing. Whether an overlay or a copy is used shows only in a run's record.
+	Print what a run would get, and why: mounts, names of variables, toolchains and
+	open ports or hosts. It also lists withheld files, and paths in your settings
+	that do not exist. It runs and changes nothing.
 
 *why*
-	Find what a command that fails in the jar needs from the host. See below.
+	Find what a command needs from the host. See *WHEN A TEST FAILS ONLY IN THE
+	JAR*.
 
-*stage*, *prepare*, *shell*, *init*
-	Run the named stages of _belljar.ini_, fetch their dependencies, open a
-	shell in a jar, and write a first file. See *belljar-stage*(1).
+*init*, *prepare*, *stage*, *shell*
+	Split a suite into named parts, called _stages_. See *belljar-stage*(1).
 
 *doctor*, *selftest*, *verify*
-	Find out what this host allows, prove the seal on it, and check a record.
-	See *belljar-selftest*(1).
+	Find out why a jar does not start, or whether it is tight. See
+	*belljar-selftest*(1).
 
 # SETTINGS
 
-Each setting is an option and a key of *belljar.ini*(5), with one spelling. Write
-*--name* _VALUE_ or *--name*=_VALUE_, in full. Lists add up; otherwise an option
-beats a stage, which beats *[sandbox]*. An option's value is never split. An empty
-value clears a list, and resets any other setting. A path that names no file and
-looks like several, such as *a,b*, is an error; see *belljar.ini*(5).
+Each setting is also a key of *belljar.ini*(5). Write *--name* _VALUE_ or
+*--name*=_VALUE_, without abbreviating. An option takes one value, so repeat it to build
+a list. An empty value clears a list, and resets any other setting.
 
-A relative path starts from the current folder, or in _belljar.ini_ from that
-file's folder; a leading _~_ is the caller's home. Where paths overlap, the deeper
-one decides. For one and the same path, *hide* beats *write*, which beats *read*.
+## Variables and files
+
+All of these are lists. A relative path starts from the current folder, and _~_ is your
+home. Where paths overlap, the deeper one decides. For the same path, *hide* beats
+*write*, which beats *read*.
 
 *--env* _NAME_ | '_PREFIX_\*' | _NAME_=_VALUE_
-	Pass a variable on, or all with that prefix, or set one. This overrides the
-	jar's own values, but for *BELLJAR*. A list.
+	Pass on a variable or all with a prefix, or set one. This overrides what belljar
+	sets, except *BELLJAR*.
 
 *--read* _PATH_
-	Show a host file or folder read-only, at its own path. It must exist. The
-	Unix sockets in it can be reached. Naming a file that belljar withholds shows
-	it as it is, and that one may be missing; see *belljar-secrets*(7). A list.
+	Show an existing file or folder of the host, read-only, at its own path. The
+	command can connect to Unix sockets in it.
 
 *--write* _PATH_
-	Show a host path writable, so that writes last. A missing one is made as a
-	folder. A relative path may not lead out of the workspace. A list.
+	Let the command write to this path on the host. A missing path is created as a
+	folder. A relative one may not lead out of the workspace.
 
-	The path is a mount point, so it cannot itself be removed or replaced; for a
-	tool that does that, use *keep*. The repository of a linked worktree needs a
-	*write* of its own. _belljar.ini_ and git's configs and hooks stay protected
-	unless a *write* names that very path.
+	The command cannot remove or replace the path itself; if it must, use *keep*.
+	The repository of a linked git worktree needs its own *write*. So do
+	_belljar.ini_ and git's configs and hooks; see *belljar-secrets*(7).
 
 *--hide* _PATH_
-	Cover a path with an empty read-only one. It takes no wildcard, and it is no
-	error if it does not exist, and *explain* then lists it as absent. A list.
-
-	Below a *write* path, the command can rename a folder above the hidden path.
-	The cover goes along for that run, but the next would miss the new name.
+	Cover a path with an empty, read-only one. The path may be missing, and takes no
+	wildcards. Under *write*, the command can rename a folder above it, and the next
+	run would then miss the new name.
 
 *--keep* _GLOB_
-	After the run, pass or fail, copy the matching files that the command made
-	or changed to the real workspace. A list.
+	After the run, pass or fail, copy the matching files that the command created or
+	changed to the real workspace. Deletions are not copied.
 
-	*\**, *?* and *[...]* match within a name, dot files too; *\*\** matches any
-	number of folders; a matching folder is kept whole. _belljar.ini_ and _.git_
-	match only their own names. Each file appears atomically, belongs to the
-	caller, obeys the umask, and loses its set-id bits.
-
-	Deletions are not carried over, no link is followed, and a link that could
-	lead out of the workspace is left behind. A file whose content and mode
-	did not change is left alone. A newer file of the host's is never
-	overwritten; see *belljar*(7).
-
-	A glob that matches nothing is named after the run. For results that are
-	written only now and then, put *././* in front, as in *././screenshots*.
-
-*--workspace* _DIR_
-	The project's folder. By default that of _belljar.ini_, else the top of the
-	git work tree, else the current folder; but _/_, _/etc_, _/home_ and the home
-	itself only if named here. The command starts in the current folder if that
-	is in the workspace, and else at its top.
-
-*--workspace-mode* *auto* | *overlay* | *copy* | *empty*
-	An overlay starts at once whatever the project's size. *auto*, the default,
-	overlays, and copies where an overlay would go wrong. *belljar*(7) lists the
-	cases that still need *copy*. The real tree is never shown unless you say
-	*--write .* or *--read .*
-
-*--timeout* _DURATION_
-	Such as *500ms*, *90s*, *10m* or *1h30m*; a bare number is seconds. When it
-	is up, every process gets SIGTERM, and five seconds later SIGKILL. The exit
-	status is then 124, whatever the command's. The time includes the wait for
-	helpers that are still working, and for bytes on their way through a door.
-
-*--tmpfs-size* _SIZE_
-	One limit for all that is written to the workspace, the home and the scratch
-	folders, such as *512M* or *2G*. By default half of the memory.
+	*\**, *?* and *[...]* match within a name, including dot files other than
+	_belljar.ini_ and _.git_. *\*\** matches any number of folders. A matching
+	folder is kept whole. belljar tells you if a glob matches nothing, unless it
+	starts with *././*, as in *././screenshots*. *belljar*(7) has the details of the
+	copy.
 
 *--keep-fd* _N_
-	Pass a descriptor on. All others above 2 are closed, except a pipe that an
-	argument names, as *<(...)* does. A list.
+	Pass on a file descriptor. All others above 2 are closed, except a pipe that an
+	argument names, as *<(...)* does.
 
-*--io-uring* *no* | *yes*
-	Let the command use io_uring, whose requests the seccomp filter cannot see.
+## The workspace
+
+*--workspace* _DIR_
+	The default is the folder of _belljar.ini_, else the top of the git work tree,
+	else the current folder. _/_, _/etc_, _/home_ and your home are used only if you
+	name them. The command starts in the current folder, or at the top of the
+	workspace if you are outside it.
+
+*--workspace-mode* *auto* | *overlay* | *copy* | *empty*
+	An overlay is a writable layer over the real files, and starts at once however
+	large they are. *auto*, the default, uses one where it can and copies otherwise.
+	To show the real folder, pass *--write .* or *--read .*
+
+*--tmpfs-size* _SIZE_
+	Limit all writes to the workspace, the home and the temporary folders together,
+	as in *512M* or *2G*. The default is half of the memory.
+
+## The network
+
+*ignore*, *blackhole*, *allow*, *forward* and *publish* are lists. *belljar-doors*(7)
+describes the last three.
+
+_HOST_ is a name, \*._name_ for its subdomains at any depth but not the name itself, an
+address, or a range such as _192.0.2.0/24_. An IPv6 address goes in brackets, as in
+_[2001:db8::]/32_. A name matches only names, and an address only addresses. Letter
+case, a final dot and percent-encoding do not matter, nor do other forms of an IPv4
+address, such as _0x7f.1_ or one mapped into IPv6. Write an international name in its
+_xn--_ form.
 
 *--attempts* *fail* | *stop* | *warn*
-	A blocked attempt fails the run at its end (the default), ends it at once,
-	or is only listed.
+	An attempt fails the run at its end (the default), stops it at once, or is only
+	listed.
 
 *--ignore* _HOST_[:_PORT_]
-	Attempts for this host are still blocked and recorded, but do not fail the
-	run. _HOST_ is a name, \*._name_ for its subdomains, an address, [_IPv6_] or a
-	CIDR range, in any letter case. Without a port, every port. An address or a
-	range also covers its reverse look-ups. A list.
+	Block and record attempts for this host, but do not fail the run. The default is
+	every port. A DNS look-up has no port, so it matches by name alone. An address
+	or range also covers its reverse look-ups.
 
 *--blackhole* _HOST_[:_PORT_]
-	Let this address or range swallow packets, for a test of a timeout. A
-	connect waits until its own timeout, and a datagram is sent without error
-	and lost. Nothing leaves the jar. Each is recorded as an ignored attempt.
-	Names and loopback addresses are refused. It needs nftables. A list.
+	Let an address or range swallow packets, to test a timeout. A connect waits, and
+	a datagram is lost without an error. Both are recorded as ignored attempts.
+	Names and loopback addresses are refused.
 
 *--waivers* *yes* | *no*
-	Let a test framework waive attempts; see *belljar-control*(7).
-
-*--fail-on* *dirty* | *leak*
-	Exit 87 if the command passed but changed the workspace, or left processes
-	running. What *keep* or *write* names is no dirt, and neither is a new
-	timestamp or git's index. A list.
+	Let a test framework excuse, or _waive_, the attempts that it expects. The
+	default is *yes*.
 
 *--allow* _HOST_[:_PORT_]
-	Let the command reach this host through belljar's proxy, and only through
-	it. _HOST_ is as for *ignore*; without a port, 80 and 443. Any other host
-	gets 403 and is an attempt. A list; see *belljar-doors*(7).
+	Let the command reach this host through belljar's HTTP proxy. The default ports
+	are 80 and 443. A request for any other host is an attempt.
 
 *--forward* _PORT_[:_HOST_:_PORT_]
-	Make _PORT_ on the jar's loopback lead to a TCP service outside: by default
-	the same port on the host's loopback. For clients that know no proxy. A list.
+	Connect _PORT_ on the jar's loopback to a TCP service outside. The default is
+	the same port on the host's loopback.
 
 *--publish* [_HOSTPORT_:]_PORT_
-	Make _PORT_ in the jar reachable at 127.0.0.1 on the host. With _HOSTPORT_ 0,
-	a free port is chosen and named on standard error. A list.
+	Make _PORT_ in the jar reachable at 127.0.0.1 on the host.
+
+## The run
+
+*--timeout* _DURATION_
+	Send SIGTERM to every process after this time, and SIGKILL five seconds later.
+	Write *500ms*, *10m*, *1h30m* or a number of seconds. The time includes the wait
+	for background work and undelivered data after the command exits.
+
+*--fail-on* *dirty* | *leak*
+	Fail a command that changed the workspace (*dirty*) or left processes running
+	(*leak*). Repeat the option for both. Files that match *keep* or *write* do not
+	count as changes, and neither do timestamps or git's index.
+
+*--io-uring* *no* | *yes*
+	Allow io_uring. The default is *no*, because the seccomp filter cannot see its
+	requests.
 
 *--proc* *fresh* | *host*
-	*host* is for containers that refuse a fresh _/proc_. It is never chosen for
-	you; *belljar*(7) says what is weaker.
+	Pass *host* in a container that refuses a fresh _/proc_. The jar is then weaker,
+	as *belljar*(7) describes, so belljar never chooses this for you.
 
 # OPTIONS
 
 *--config* _FILE_, *--no-config*
-	Read this file in place of _belljar.ini_, or none.
+	Read this file in place of _belljar.ini_, or read none.
 
 *--options-fd* _N_
-	Read more options from descriptor _N_, as if they stood in this one's place.
-	Each word ends in a NUL. They do not show in the process list, so use it
-	for an *--env* with a secret value.
+	Insert the options read from descriptor _N_, each word ended by a NUL. This
+	keeps a secret *--env* value out of the process list.
 
 *--record* _FILE_
-	Write what happened as JSON, however the run ends; see *belljar-record*(5).
-	A _FILE_ that cannot be written is refused before the command starts. A
-	missing folder is made. An earlier file is removed first, so that it cannot
-	stand for a run that was killed.
+	Write what happened as JSON; see *belljar-record*(5).
 
 *--quiet*
-	Say only what decides the exit status.
+	Print only what decides the exit status.
 
 *--shell-on-failure*
-	If the run fails, open a shell in that very jar, with its files still there.
+	If the run fails, open a shell in the same jar, with its files still there.
 
 *--json*
-	For *explain*, *doctor* and *stage --list*: print JSON.
+	Print JSON from *explain*, *doctor* and *stage --list*.
 
 *--jobs* _N_
-	Run up to _N_ stages, or trials of *why*, side by side; by default 1.
-
-*--all*, *--list*, *--shard* _I_/_N_, *--junit* _FILE_, *--keep-going*
-	See *belljar-stage*(1).
+	Run up to _N_ stages, or trials of *why*, at once. The default is 1.
 
 *--max-trials* _N_
-	Make *why* give up after _N_ runs, from 4 to 10000; by default 200.
+	Make *why* give up after _N_ runs, from 4 to 10000. The default is 200.
+
+*--all*, *--list*, *--shard*, *--junit*, *--keep-going*
+	See *belljar-stage*(1).
 
 *--help*, *--version*
-	Print the options of a subcommand, or the version.
+	Print a subcommand's options, or the version.
 
-# FINDING WHAT A COMMAND NEEDS
+# WHEN A TEST FAILS ONLY IN THE JAR
 
-*belljar why* runs the command in the normal jar, then in the most open one, and
-narrows the difference to settings that make it pass, none of which can be left
-out. Name one failing test: it will run a few dozen times.
+*belljar why* finds the settings that make a command pass. Give it one failing test,
+because it runs the command a few dozen times. Each run is a _trial_.
 
 ```
 $ belljar why -- pytest tests/test_app.py
@@ -223,116 +221,79 @@ belljar:   read = ~/.config/app/settings
 belljar: add those to [sandbox] in belljar.ini, or pass: --env APP_MODE --read ~/.config/app/settings
 ```
 
+*Trials show the command your variables and files*, so ask only about a command that you
+would run outside the jar. *why* never tries what *hide* names, or well-known stores of
+credentials such as _~/.ssh_, _~/.aws_, _~/.netrc_, keyrings, browser profiles and shell
+histories, but a secret in any other file is shown. It prints no values and no output of
+a trial, and warns if a variable looks like a secret.
+
 It tries:
 
-- Each variable that the jar drops or replaces, but for *TMPDIR*,
-  *XDG_RUNTIME_DIR*, *CARGO_NET_OFFLINE* and the proxies; the machine's zone;
-  and an empty value for *LANG* and *PYTHONHASHSEED* where you have none set.
-- What the home holds, and paths elsewhere that a variable, an argument or a
-  link at the top of the workspace names. A folder is narrowed to a file unless
-  it is a package, or several of its files are needed. The answer says *write*
-  only if the command fails with the path read-only.
-- The files that *explain* lists as withheld.
-- *workspace-mode copy*.
+- Your variables, except *TMPDIR*, *XDG_RUNTIME_DIR*, *CARGO_NET_OFFLINE*, the proxy
+  variables, and those that *env* sets to a value. It also tries your time zone, and an
+  empty *LANG* or *PYTHONHASHSEED* if yours is unset.
+- The files in your home, and paths named by a variable, an argument or a link at the
+  top of the workspace. It narrows a folder to one file, unless the folder is a package
+  or several files are needed. It suggests *write* only if *read* is not enough.
+- The files that belljar withholds, and *workspace-mode copy*.
 
-*Trials show the command your variables and files*, so ask only about a command
-that you would run outside the jar. Well-known stores of credentials (_~/.ssh_,
-_~/.aws_, _~/.netrc_, keyrings, browser profiles, shell histories and the like)
-and what *hide* names are never tried; a secret in any other file is shown.
-A value that you set with *env* _NAME_=_VALUE_ stays. *why* prints names, never a
-value or a trial's output, and warns of a variable that looks like a secret.
+A trial has no network, terminal or input, and cannot reach sockets in the paths it
+tries. *allow*, *forward* and *publish* are off, and all writes are thrown away. A stage
+runs without the stages that it needs. If the command hangs when it fails, pass
+*--timeout*.
 
-In every trial the network is sealed and the doors are shut. Extra paths come by
-overlay or copy, so their sockets stay closed. All writes are thrown away, those
-of *write*, *keep* and *keep-fd* too. There is no terminal and no input. A stage
-runs without the stages that it needs. For a command that hangs when it fails,
-pass *--timeout*.
+An answer has passed three times, and failed at least twice without each setting.
+Otherwise *why* says that the command already passes, always fails or is flaky; it can
+miss rare flakiness. If attempts are the likely cause, it suggests *--allow* or
+*--forward*. On Ctrl-C or at *--max-trials*, it prints its best answer so far,
+unconfirmed.
 
-An answer has passed three times, and failed at least twice without each of its
-settings. Otherwise *why* says that the command already passes, fails either way
-or flips between equal runs; a rare flip can go unseen. If blocked attempts are
-the likely cause, it offers *--allow* or *--forward*. On Ctrl-C or at
-*--max-trials* it prints the narrowest settings that have passed, unconfirmed.
+The search has limits:
 
-Limits:
-
-- A file over 128 MiB, or a folder of another owner that is as large, is not
-  tried by itself. A folder of over 4096 entries is not narrowed. Of a home with
-  over 2048 entries at its top, only dot files and folders are tried. The last
-  two numbers shrink where the hard limit on open files is below 16384.
-- A folder that cannot be overlaid, as for root in a container, is copied into
-  memory for each trial. Leave a large one out with *--hide*.
-- If one of your variables or files breaks the command in the open jar, *why*
-  tries the variables alone and the files alone, and no other mix.
-
-One cause takes a few dozen trials, and somewhat more with several *--jobs*;
-*belljar*(7) has the figures.
+- A file, or another owner's folder, of over 128 MiB is not tried by itself. A folder of
+  over 4096 entries is not narrowed. In a home of over 2048 entries, only dot files and
+  folders are tried. These two counts shrink if *ulimit -Hn* is below 16384.
+- Where no overlay is possible, as for root in a container, folders are copied into
+  memory for each trial. Leave out a large one with *--hide*.
+- If one of your own variables or files breaks the command, *why* tries only the
+  variables alone and the files alone.
 
 # EXIT STATUS
 
-The command's own, or 128+_N_ if signal _N_ ended it, unless one of these applies.
-Where several do, the first in this list wins.
+belljar exits with the command's status, or 128+_N_ after signal _N_, unless one of
+these applies. The first that applies wins.
 
 *125*
-	belljar itself failed: usage, config, set-up, or saving a result. The
-	record tells it from a command's own 125. It also means that a file to be
-	kept had changed on the host too, or that output or forwarded bytes were lost.
+	belljar failed in its options, its set-up or saving a result. Lost output, lost
+	network data and a conflict over a kept file count too. The record tells this
+	from a command's own 125.
 
 *124*
 	The timeout was reached.
 
 *86*
-	A network attempt was blocked, even if the command failed too.
+	There was a network attempt, whether or not the command failed.
 
 *87*
-	*fail-on* found something, and the command passed.
+	The command passed, but *fail-on* found something.
 
 *126*, *127*
-	The command cannot be executed, or was not found.
+	The command could not be executed, or was not found.
 
-*doctor*, *selftest*, *verify* and *why* exit 0 for yes and 1 for no. For
-*why*, yes is an answer, or a command that already passes.
-
-When Ctrl-C on the terminal kills the command, belljar dies of SIGINT too, so that
-a shell's loop ends; the shell reports 130.
+*why* exits 0 if it has an answer or the command already passes, and 1 otherwise. If
+Ctrl-C kills the command, belljar dies of SIGINT too, so that a shell's loop ends with
+130.
 
 # ENVIRONMENT
 
-*HOME*, *PATH*, and the toolchains' variables
-	Decide what the jar shows; see *belljar-toolchains*(7).
-
-*GITHUB_ACTIONS*
-	If *true*, blocked attempts are also written as an annotation.
-
-*http_proxy*, *https_proxy*, *all_proxy*, *no_proxy*, in either case
-	With *allow*, the company proxy to chain through.
-
-# EXAMPLES
-
-Run a suite, and keep its report:
-
-```
-belljar --keep junit.xml -- pytest --junitxml=junit.xml
-```
-
-Reuse the build folder, and reach the database that CI has started:
-
-```
-belljar --write target --forward 5432 --env DATABASE_URL -- cargo test
-```
-
-Give each test program a jar of its own:
-
-```
-go test -exec 'belljar --' ./...
-meson test --wrapper 'belljar --'
-```
-
-With *-exec*, Go has a coverage profile written to the jar's _/tmp_, where it is
-lost. For that, run *belljar --keep c.out -- go test -coverprofile=c.out*.
+*HOME*, *PATH* and the variables in *belljar-toolchains*(7) decide which tools the jar
+shows. *allow* obeys your proxy variables. If *GITHUB_ACTIONS* is *true*, belljar also
+reports attempts as an annotation.
 
 # SEE ALSO
 
-*belljar*(7), *belljar.ini*(5), *belljar-record*(5), *belljar-stage*(1),
-*belljar-selftest*(1), *belljar-doors*(7), *belljar-control*(7), *pytest-belljar*(7),
-*belljar-secrets*(7), *belljar-toolchains*(7), *belljar-changes*(7)
+*belljar-recipes*(7) has examples by task, and *belljar*(7) says what the jar holds.
+
+*belljar.ini*(5), *belljar-stage*(1), *belljar-selftest*(1), *pytest-belljar*(7),
+*belljar-doors*(7), *belljar-secrets*(7), *belljar-toolchains*(7), *belljar-record*(5),
+*belljar-control*(7), *belljar-changes*(7)

@@ -7,6 +7,7 @@ pages = [
   'belljar-changes.7.scd',
   'belljar-control.7.scd',
   'belljar-doors.7.scd',
+  'belljar-recipes.7.scd',
   'belljar-record.5.scd',
   'belljar-secrets.7.scd',
   'belljar-selftest.1.scd',

@@ -64,7 +64,7 @@ def test_the_pytest_session(user_jar):
             subprocess.run(["curl", "-s", "http://api.example.test/"])
     """)
     (install, plain, write_baseline, use_baseline), [shown] = session("--belljar-baseline")
-    jar.outside.sh(install).check()
+    jar.outside.sh(install.replace("/path/to/belljar", ".")).check()
     failed = jar.outside.sh(plain)
     assert failed.returncode != 0
     assert shown in map(steady, failed.stdout.splitlines())

@@ -1,0 +1,268 @@
+belljar-recipes(7)
+
+# NAME
+
+belljar-recipes - how to run common kinds of test suite with belljar
+
+# DESCRIPTION
+
+Start with *belljar -- pytest*, or whatever runs your tests. The command runs in a
+sandbox, the _jar_, with no network, and its changes to your files are thrown away.
+Install the project's dependencies first. If a test fails only in the jar, *belljar why*
+finds what it needs; see *belljar*(1).
+
+Each setting below, such as *--keep*, can also go under *[sandbox]* in *belljar.ini*(5).
+
+# A DATABASE
+
+Start the server inside the jar if you can. Each run then has its own ports and data, so
+runs cannot disturb each other. This works for root too. On Debian and Ubuntu,
+*pg_virtualenv* starts PostgreSQL for one command, and sets PGHOST and the like:
+
+```
+belljar -- pg_virtualenv pytest
+```
+
+Elsewhere, put the steps in _belljar.ini_ as a _stage_, which is a named command.
+*initdb* and *pg_ctl* must be on *PATH*.
+
+```
+[stage db]
+run =
+    initdb --auth=trust /tmp/db
+    pg_ctl -D /tmp/db -l /tmp/db.log start
+    trap 'pg_ctl -D /tmp/db stop' EXIT
+    createdb
+    pytest
+```
+
+```
+belljar stage db
+```
+
+To use a server that is already running, forward its port and pass on the variable that
+your tests read. What they write to that server is not thrown away.
+
+```
+belljar --forward 5432 --env DATABASE_URL -- pytest
+```
+
+The URL must name _localhost_ and a user, as in _postgresql://app@localhost/app_,
+because the jar's own user is called _belljar_. For a server on another host, such as a
+CI service named _postgres_, write *--forward 5432:postgres:5432* and keep _localhost_
+in the URL.
+
+# A BROWSER TEST
+
+Run the web server and a headless browser in the same jar. Download the browser first;
+the jar shows those of Playwright, Puppeteer and Cypress. This keeps Playwright's
+screenshots and traces, and *././* stops belljar from warning when there are none:
+
+```
+belljar --keep ././test-results -- npx playwright test
+```
+
+Chromium contacts Google on its own, which fails the run. Give it this argument, in
+Playwright under _use.launchOptions.args_:
+
+```
+--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1
+```
+
+That also stops your pages' own requests before belljar can see them. To have those
+reported, leave the argument out and ignore Google's hosts instead. These cover Chromium
+156; the report names any others.
+
+```
+[sandbox]
+ignore = *.google.com *.googleapis.com *.gvt1.com
+```
+
+# SNAPSHOTS
+
+Comparing snapshots needs no options. Updating them does, because the new files would be
+thrown away. Name them with *--keep*, and quote the pattern so that the shell leaves it
+alone:
+
+```
+belljar --keep '**/__snapshots__' -- npx jest -u
+```
+
+*--keep* does not copy deletions, and this pattern misses inline snapshots. To get every
+change, let the command write to the real project:
+
+```
+belljar --write . -- npx jest -u
+```
+
+In CI, make the run fail if a test writes a snapshot that was never committed:
+
+```
+belljar --fail-on dirty -- npx jest
+```
+
+Any changed file counts, even one that git ignores. Add a *--keep* for each cache or
+report that the suite is meant to write.
+
+# COVERAGE
+
+Write the report inside the project, and keep it:
+
+```
+belljar --keep .coverage --keep htmlcov -- pytest --cov --cov-report=html
+belljar --keep coverage -- npx jest --coverage
+belljar --keep c.out -- go test -coverprofile=c.out ./...
+```
+
+Paths are the same inside the jar and outside, so *coverage report* and *go tool cover*
+can read the results afterwards. A JUnit report works the same way:
+
+```
+belljar --keep junit.xml -- pytest --junitxml=junit.xml
+```
+
+# AN OLD SUITE WITH MANY OFFENDERS
+
+An _offender_ is a test that tries to use the network. First list the hosts that the
+suite asks for. They stay blocked, but belljar does not fail the run for them:
+
+```
+belljar --attempts warn -- pytest
+```
+
+With *pytest-belljar*(7) installed, write today's offenders to a _baseline_ file and
+commit it:
+
+```
+belljar --keep offenders.json -- pytest --belljar-write-baseline=offenders.json
+```
+
+From then on, only a new offender or a new host fails the run. A test that needs a real
+answer from the network still fails by itself, so mock that host or *--allow* it.
+
+```
+belljar -- pytest --belljar-baseline=offenders.json
+```
+
+After you fix some tests, remove their entries:
+
+```
+belljar --keep offenders.json -- pytest \\
+    --belljar-baseline=offenders.json --belljar-prune-baseline
+```
+
+A library that connects once and caches the result blames whichever test comes first,
+which changes when you run only some tests. Ignore such a host by name instead. This
+also serves other test runners:
+
+```
+[sandbox]
+ignore = telemetry.example.com *.cdn.example.com
+```
+
+# A MONOREPO
+
+Put one _belljar.ini_ at the top, with a stage for each part. *belljar init* writes a
+first one. Every stage sees the whole repository, and starts at the top.
+
+```
+[prepare web]
+run = cd web && npm ci
+
+[stage core]
+write = bin
+run = cd core && go test ./... && go build -o ../bin/ ./...
+
+[stage api]
+needs = core
+run = cd api && pytest
+
+[stage web]
+run = cd web && npm test
+```
+
+Here _api_ uses a program that _core_ builds. *needs* runs them in order, and *write*
+makes _bin_ last from one jar to the next. Fetch the dependencies, which happens outside
+the jar, and then run all stages or one:
+
+```
+belljar prepare
+belljar stage --all --jobs 4 --keep-going
+belljar stage api -- -k login
+```
+
+*belljar -- pytest* also works from a subfolder. To give each test program its own jar,
+let the build tool call belljar:
+
+```
+go test -exec 'belljar --' ./...
+meson test -C build --wrapper 'belljar --'
+```
+
+With *-exec*, Go writes a coverage profile to the jar's _/tmp_, where it is lost. Use
+the form under *COVERAGE* for that.
+
+# CONTINUOUS INTEGRATION
+
+Install belljar on the machine or in its image, and check it with *belljar doctor*.
+Ubuntu 24.04 and Docker each need a step from *belljar-selftest*(1). These two examples
+have not been run on the services themselves.
+
+## GitHub Actions
+
+One job lists the stages, and a matrix gives each its own machine. For a single machine,
+*belljar prepare* and *belljar stage --all --keep-going* are enough.
+
+```
+on: [push, pull_request]
+jobs:
+  list:
+    runs-on: ubuntu-latest
+    outputs:
+      stages: ${{ steps.list.outputs.stages }}
+    steps:
+      - uses: actions/checkout@v4
+      # install belljar here
+      - id: list
+        run: |
+          stages=$(belljar stage --list --json)
+          echo "stages=$stages" >> "$GITHUB_OUTPUT"
+  test:
+    needs: list
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        stage: ${{ fromJSON(needs.list.outputs.stages) }}
+    env:
+      STAGE: ${{ matrix.stage }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      # install belljar here
+      - run: belljar prepare "$STAGE"
+      - run: belljar stage "$STAGE"
+```
+
+The jar never sees the job's token in _.git/config_. *persist-credentials: false* hides
+it from *belljar prepare* too.
+
+## GitLab CI
+
+```
+test:
+  parallel: 3
+  script:
+    - belljar prepare
+    - belljar stage --all --keep-going --junit report.xml
+        --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
+  artifacts:
+    when: always
+    reports:
+      junit: report.xml
+```
+
+# SEE ALSO
+
+*belljar*(1), *belljar.ini*(5), *belljar-stage*(1), *pytest-belljar*(7)

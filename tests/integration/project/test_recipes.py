@@ -1,0 +1,110 @@
+"""The files and command lines of belljar-recipes(7), run as they stand there."""
+
+import glob
+import os
+import re
+import sys
+
+import pytest
+
+from harness.paths import CHECKOUT
+from harness.plugin import HELPER, make_virtualenv
+from harness.toolchains import put_on_path, require
+
+PAGE = (CHECKOUT / "man/belljar-recipes.7.scd").read_text()
+BLOCKS = {
+    part.split("\n")[0]: re.findall(r"^```\n(.*?)^```", part, re.M | re.S)
+    for part in PAGE.split("\n# ") if "```" in part
+}
+CI = "CONTINUOUS INTEGRATION"
+TOOLS = "pytest npm npx go meson pg_virtualenv initdb pg_ctl createdb".split()
+
+
+def commands(heading):
+    """A recipe's command lines. In a block, scdoc takes two backslashes for one."""
+    text = "".join(block for block in BLOCKS[heading] if not block.startswith(("[", "--")))
+    return text.replace("\\\\\n", "").splitlines()
+
+
+def configs(heading):
+    return [block for block in BLOCKS[heading] if block.startswith("[")]
+
+
+def add_tool(jar, name, script):
+    folder = jar.write(jar.elsewhere / "bin" / name, f"#!/bin/sh\n{script}\n", 0o755).parent
+    put_on_path(jar, folder)
+
+
+def add_pytest(jar, python=sys.executable):
+    add_tool(jar, "pytest", f'exec {python} -m pytest "$@"')
+
+
+@pytest.mark.parametrize("heading", [heading for heading in BLOCKS if heading != CI])
+def test_each_line_of_a_recipe_reaches_its_tool(user_jar, heading):
+    for tool in TOOLS:
+        add_tool(user_jar, tool, "echo ran")
+    for folder in "core", "api", "web":
+        user_jar.mkdir(folder)
+    for config in configs(heading) or [""]:
+        user_jar.write("belljar.ini", config)
+        assert commands(heading)
+        for line in commands(heading):
+            assert "ran" in user_jar.outside.sh(line).out.split(), line
+
+
+def test_the_lines_for_ci_run(user_jar):
+    user_jar.write("belljar.ini", "".join(f"[stage {name}]\nrun = true\n" for name in "abc"))
+    text = "".join(BLOCKS[CI])
+    lines = [" ".join(line.split())
+             for line in re.findall(r"(?:- |run: |\()(belljar [^)\n]*(?:\n +--.*)?)", text)]
+    assert len(lines) == text.count("belljar ") - text.count("# install belljar")
+    for line in lines:
+        user_jar.outside.sh(line, env=dict(STAGE="a", CI_NODE_INDEX=1, CI_NODE_TOTAL=3)).check()
+
+
+@pytest.mark.heavy
+def test_postgresql_starts_in_the_jar(jar):
+    pytest.importorskip("psycopg2")
+    require("pg_virtualenv", jar)
+    servers = glob.glob("/usr/lib/postgresql/*/bin/initdb") or pytest.skip("needs initdb")
+    put_on_path(jar, os.path.dirname(servers[-1]))
+    add_pytest(jar)
+    jar.write("test_db.py", "import psycopg2\ndef test_db(): psycopg2.connect('').close()\n")
+    jar.write("belljar.ini", *configs("A DATABASE"))
+    for line in commands("A DATABASE")[:2]:
+        result = jar.outside.sh(line, timeout=120)
+        assert "1 passed" in result.out
+        assert "left running" not in result.stderr
+
+
+@pytest.mark.heavy
+def test_the_reports_of_pytest_are_kept(user_jar):
+    pytest.importorskip("pytest_cov")
+    add_pytest(user_jar)
+    user_jar.write("test_a.py", "def test_a(): pass\n")
+    for line in commands("COVERAGE"):
+        if "pytest" in line:
+            assert user_jar.outside.sh(line, timeout=120).check().stderr == ""
+    for name in ".coverage", "htmlcov/index.html", "junit.xml":
+        assert (user_jar.workspace / name).exists()
+
+
+@pytest.mark.heavy
+def test_an_old_suite_gets_a_baseline_that_shrinks(user_jar):
+    jar = user_jar
+    venv = make_virtualenv(jar.mkdir(jar.elsewhere / "python"))
+    add_pytest(jar, venv / "bin/python")
+    put_on_path(jar, venv / "bin")
+    jar.write("helper.py", HELPER)
+    offender = "from helper import reach\ndef test_it(): reach('{}')\n".format
+    jar.write("test_old.py", offender("old.test"))
+    warn, write, use, prune = commands("AN OLD SUITE WITH MANY OFFENDERS")
+
+    assert "old.test" in jar.outside.sh(warn).check().stderr
+    jar.outside.sh(write).check()
+    jar.outside.sh(use).check()
+    jar.write("test_old.py", offender("new.test"))
+    jar.outside.sh(use).check(86)
+    jar.write("test_old.py", "def test_it(): pass\n")
+    jar.outside.sh(prune).check()
+    assert "old.test" not in (jar.workspace / "offenders.json").read_text()

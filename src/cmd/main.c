@@ -7,7 +7,7 @@
 #include "cmd/help.h"
 #include "cmd/print.h"
 #include "cmd/stage/stage.h"
-#include "proxy/confine.h"
+#include "proxy/proxy-main.h"
 
 /* Else a descriptor of ours would take the place of one that the caller has closed. */
 static int fill_standard_streams(void)
@@ -70,8 +70,8 @@ int main(int argc, char **argv)
 	if (argc < 1 || fill_standard_streams() < 0)
 		return EXIT_BELLJAR;
 	/* Threads may still be looking names up, so no exit handler must run. */
-	if (argc == 1 && streq(argv[0], DOORMAN_NAME))
-		_exit(doorman_main(doors_confine));
+	if (argc == 1 && streq(argv[0], PROXY_NAME))
+		_exit(proxy_main());
 
 	const struct subcommand *subcommand = find_subcommand(named ? argv[1] : "run", &error);
 

@@ -102,15 +102,13 @@ int doors_confine(const struct caller *caller, pid_t supervisor, const struct st
 	if (getenv("LD_LIBRARY_PATH"))
 		privileges_forget_caller();
 	if (unshare_mounts(caller) < 0 || enter_empty_root(folders) < 0)
-		return error_set(error, errno, "cannot hide the host's files from " DOORMAN_NAME);
+		return error_set(error, errno, "cannot hide the host's files from " PROXY_NAME);
 	if (drop_rights(caller) < 0)
-		return error_set(error, errno,
-				 "cannot take the caller's rights from " DOORMAN_NAME);
+		return error_set(error, errno, "cannot take the caller's rights from " PROXY_NAME);
 	/* A change of ids clears this, and the supervisor may have died before it is set. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != supervisor)
-		return error_set(error, ESRCH, "cannot tie " DOORMAN_NAME " to belljar");
+		return error_set(error, ESRCH, "cannot tie " PROXY_NAME " to belljar");
 	if (doors_filter_install() < 0)
-		return error_set(error, errno,
-				 "cannot install the seccomp filter of " DOORMAN_NAME);
+		return error_set(error, errno, "cannot install the seccomp filter of " PROXY_NAME);
 	return 0;
 }

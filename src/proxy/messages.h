@@ -23,7 +23,7 @@ enum door_message {
 };
 
 /* The doorman starts with the channel to the supervisor at this descriptor. */
-#define DOORMAN_CHANNEL 3
+#define PROXY_CHANNEL 3
 
 #define DOOR_PROXY (-1)
 

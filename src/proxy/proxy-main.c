@@ -8,25 +8,25 @@
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/say.h"
+#include "proxy/confine.h"
 #include "proxy/lookup-files.h"
 #include "proxy/messages.h"
 #include "proxy/orders.h"
 #include "proxy/serve.h"
 
-static struct lodge *open_lodge(struct door_orders *orders, doorman_confiner *confine,
-				struct error *error)
+static struct lodge *open_lodge(struct door_orders *orders, struct error *error)
 {
 	AUTO_STRV struct strv folders = { 0 };
 
-	if (fd_close_others(&(int){ DOORMAN_CHANNEL }, 1) < 0 ||
-	    door_orders_receive(DOORMAN_CHANNEL, orders) < 0) {
+	if (fd_close_others(&(int){ PROXY_CHANNEL }, 1) < 0 ||
+	    door_orders_receive(PROXY_CHANNEL, orders) < 0) {
 		error_fill(error, errno, "cannot start the process that serves the doors");
 		return NULL;
 	}
 	lookup_files_prepare(&folders);
-	if (confine(&orders->caller, orders->supervisor, &folders, error) < 0)
+	if (doors_confine(&orders->caller, orders->supervisor, &folders, error) < 0)
 		return NULL;
-	return lodge_open(orders, DOORMAN_CHANNEL, error);
+	return lodge_open(orders, PROXY_CHANNEL, error);
 }
 
 /* Programs read this line: see belljar-doors(7). */
@@ -40,25 +40,25 @@ static void announce_ports(const struct door_orders *orders)
 			    orders->ports.items[i].port);
 }
 
-int doorman_main(doorman_confiner *confine)
+int proxy_main(void)
 {
 	AUTO_ERROR struct error error = { 0 };
 	struct door_orders orders = { 0 };
 	const struct traffic *traffic = NULL;
 	struct lodge *lodge;
 
-	prctl(PR_SET_NAME, DOORMAN_NAME);
-	lodge = open_lodge(&orders, confine, &error);
+	prctl(PR_SET_NAME, PROXY_NAME);
+	lodge = open_lodge(&orders, &error);
 	if (lodge) {
 		announce_ports(&orders);
-		channel_send(DOORMAN_CHANNEL, DOOR_READY, 0);
+		channel_send(PROXY_CHANNEL, DOOR_READY, 0);
 		traffic = lodge_run(lodge, &error);
 	}
 	if (!traffic) {
-		channel_send_error(DOORMAN_CHANNEL, DOOR_FAILED, &error);
+		channel_send_error(PROXY_CHANNEL, DOOR_FAILED, &error);
 		return EXIT_BELLJAR;
 	}
-	channel_send_data(DOORMAN_CHANNEL, DOOR_TRAFFIC, (int)MIN(traffic->unlisted, INT_MAX),
+	channel_send_data(PROXY_CHANNEL, DOOR_TRAFFIC, (int)MIN(traffic->unlisted, INT_MAX),
 			  traffic->items, traffic->len * sizeof(*traffic->items));
 	return 0;
 }

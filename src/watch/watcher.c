@@ -19,6 +19,7 @@ struct watcher {
 	const struct plan *plan;
 	void (*stop)(void *data); /* NULL once it was called, or if it never will be */
 	void *data;
+	struct loop *loop;
 
 	struct trap *trap; /* NULL where packets cannot be watched */
 	struct stub *stub;
@@ -258,51 +259,49 @@ static void on_drain(void *data)
 	watcher_drain(data);
 }
 
-static int watch_network(struct watcher *watcher, struct loop *loop, struct error *error)
-{
-	const struct trap_handler packets = { on_packet, on_lost, watcher };
-	const struct stub_handler questions = { on_question, on_lost, watcher };
-	struct attempts *attempts = &watcher->ledger.attempts;
-
-	if (watcher->trap && trap_start(watcher->trap, loop, &watcher->sockets, &packets) < 0)
-		return error_set(error, errno, "cannot watch the jar's packet log");
-	watcher->stub = stub_open(loop, &questions, watcher->trap, error);
-	if (!watcher->stub)
-		return -1;
-	update_excuses(watcher);
-	attempts->names_watched = true;
-	attempts->addresses_watched = watcher->trap != NULL;
-	return 0;
-}
-
-struct watcher *watcher_create(const struct plan *plan, struct error *error)
+struct watcher *watcher_open(const struct plan *plan, const struct watch_sockets *sockets,
+			     struct loop *loop, void (*stop)(void *data), void *data,
+			     struct error *error)
 {
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+	const struct trap_handler packets = { on_packet, on_lost, watcher };
+	const struct stub_handler questions = { on_question, on_lost, watcher };
 
 	*watcher = (struct watcher){
 		.plan = plan,
+		.stop = plan->settings->attempts == ATTEMPTS_STOP ? stop : NULL,
+		.data = data,
+		.loop = loop,
 		.control = { plan, &watcher->ledger.attempts, on_drain, update_excuses, watcher },
+		.ledger.attempts = { .names_watched = true,
+				     .addresses_watched = !sockets->unwatched_cause,
+				     .unwatched_cause = sockets->unwatched_cause },
 		.sockets = SOCKETS_INIT,
 		.search = OWNER_SEARCH_INIT,
 	};
-	if (trap_open(&watcher->trap, &plan->blackhole, &watcher->ledger.attempts.unwatched_cause,
-		      error) == 0)
-		return watcher;
-	watcher_close(watcher);
-	return NULL;
+	if (!sockets->unwatched_cause &&
+	    !(watcher->trap =
+		      trap_open(sockets, &plan->blackhole, loop, &watcher->sockets, &packets))) {
+		error_fill(error, errno, "cannot watch the jar's packet log");
+		return NULL;
+	}
+	watcher->stub = stub_open(sockets, loop, &questions, error);
+	if (!watcher->stub)
+		return NULL;
+	update_excuses(watcher);
+	return watcher;
 }
 
-int watcher_start(struct watcher *watcher, struct loop *loop, void (*stop)(void *data), void *data,
-		  struct error *error)
+bool watcher_may_open_control(const struct plan *plan)
 {
-	watcher->stop = watcher->plan->settings->attempts == ATTEMPTS_STOP ? stop : NULL;
-	watcher->data = data;
-	return watch_network(watcher, loop, error);
+	const struct mount *holder = mounts_holder(&plan->mounts, CONTROL_PATH);
+
+	return !holder || !mount_shows_host(holder);
 }
 
-int watcher_open_control(struct watcher *watcher, struct loop *loop, struct error *error)
+int watcher_open_control(struct watcher *watcher, struct error *error)
 {
-	return control_open(&watcher->control, loop, error);
+	return control_open(&watcher->control, watcher->loop, error);
 }
 
 const struct attempts *watcher_finish(struct watcher *watcher)
@@ -313,22 +312,4 @@ const struct attempts *watcher_finish(struct watcher *watcher)
 		watcher->ledger.attempts.unrouted = unrouted_count();
 	watcher->excerpt = ledger_excerpt(&watcher->ledger);
 	return &watcher->excerpt;
-}
-
-void watcher_close(struct watcher *watcher)
-{
-	if (!watcher)
-		return;
-	watcher->stop = NULL;
-	control_close(&watcher->control);
-	stub_close(watcher->stub);
-	trap_close(watcher->trap);
-	sockets_close(&watcher->sockets);
-	owner_search_close(&watcher->search);
-	owner_clear(&watcher->owner);
-	free(watcher->last_name);
-	strv_clear(&watcher->allowed_names);
-	free(watcher->excerpt.items);
-	ledger_clear(&watcher->ledger);
-	free(watcher);
 }

@@ -76,7 +76,7 @@ MUTANTS = [
     ("id-shift", "root-rights", ("plan/caller.c", "caller->uid != 0 && !host_root", "true")),
     ("filter", "terminal-input vsock io-uring", ("jar/init/privileges.c", "filter_install(sets)", "0")),
 
-    ("drop-rule", "udp udp6", ("watch/trap/rules.c", '"foreign"); nft_end_rule(&nft, NF_DROP);',
+    ("drop-rule", "udp udp6", ("jar/init/firewall.c", '"foreign"); nft_end_rule(&nft, NF_DROP);',
                                '"foreign"); nft_end_rule(&nft, NF_ACCEPT);')),
     ("datagram-report", "udp-reported udp6-reported",
      ("watch/trap/trap.c", "handle_datagram(trap, group, &packet);", ";")),

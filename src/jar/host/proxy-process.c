@@ -23,7 +23,7 @@
 /* A doorman that is delivering says so every second. */
 #define SILENT_CHECKS_MAX (15000 / CHECK_MILLISECONDS)
 
-struct doorman {
+struct proxy_process {
 	pid_t pid;
 	int channel;
 	struct loop *loop;
@@ -70,12 +70,12 @@ static int open_channel(int *ours, int *theirs)
 	return 0;
 }
 
-static int spawn(struct doorman *doorman)
+static int spawn(struct proxy_process *doorman)
 {
 	/* The one variable without which it might not load. */
 	const char *libraries = getenv("LD_LIBRARY_PATH");
 	AUTO_FREE char *variable = libraries ? xasprintf("LD_LIBRARY_PATH=%s", libraries) : NULL;
-	char *const argv[] = { (char *)DOORMAN_NAME, NULL }, *const envp[] = { variable, NULL };
+	char *const argv[] = { (char *)PROXY_NAME, NULL }, *const envp[] = { variable, NULL };
 	AUTO_CLOSE int channel = -1;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -90,7 +90,7 @@ static int spawn(struct doorman *doorman)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 
-	int code = posix_spawn_file_actions_adddup2(&actions, channel, DOORMAN_CHANNEL);
+	int code = posix_spawn_file_actions_adddup2(&actions, channel, PROXY_CHANNEL);
 
 	for (int fd = STDIN_FILENO; !code && fd <= STDOUT_FILENO; fd++)
 		code = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
@@ -103,7 +103,7 @@ static int spawn(struct doorman *doorman)
 	return code ? -1 : 0;
 }
 
-static void close_files(struct doorman *doorman)
+static void close_files(struct proxy_process *doorman)
 {
 	loop_watch(doorman->loop, &doorman->files, 0);
 	fd_close(&doorman->files.fd);
@@ -111,14 +111,14 @@ static void close_files(struct doorman *doorman)
 
 static void serve_files(void *data, uint32_t events)
 {
-	struct doorman *doorman = data;
+	struct proxy_process *doorman = data;
 
 	(void)events;
 	if (lookup_files_serve(doorman->files.fd) < 0)
 		close_files(doorman);
 }
 
-static void dismiss(struct doorman *doorman)
+static void dismiss(struct proxy_process *doorman)
 {
 	close_files(doorman);
 	fd_close(&doorman->channel);
@@ -129,8 +129,8 @@ static void dismiss(struct doorman *doorman)
 	free(doorman);
 }
 
-struct doorman *doorman_start(const struct plan *plan, struct loop *loop, int *jar_end,
-			      struct error *error)
+struct proxy_process *proxy_process_start(const struct plan *plan, struct loop *loop, int *jar_end,
+					  struct error *error)
 {
 	AUTO(orders_clear)
 	struct door_orders orders = { plan->caller, getpid(), plan->doors, -1, -1 };
@@ -139,9 +139,9 @@ struct doorman *doorman_start(const struct plan *plan, struct loop *loop, int *j
 	if (bind_ports(&orders, error) < 0)
 		return NULL;
 
-	struct doorman *doorman = xcalloc(1, sizeof(*doorman));
+	struct proxy_process *doorman = xcalloc(1, sizeof(*doorman));
 
-	*doorman = (struct doorman){ 0, -1, loop, { -1, serve_files, doorman } };
+	*doorman = (struct proxy_process){ 0, -1, loop, { -1, serve_files, doorman } };
 	if (spawn(doorman) < 0 || open_channel(&init_end, &orders.init) < 0 ||
 	    open_channel(&doorman->files.fd, &orders.files) < 0 ||
 	    loop_watch(loop, &doorman->files, EPOLLIN) < 0 ||
@@ -154,15 +154,15 @@ struct doorman *doorman_start(const struct plan *plan, struct loop *loop, int *j
 	return doorman;
 }
 
-static int hear(struct doorman *doorman, struct message *message, struct error *error)
+static int hear(struct proxy_process *doorman, struct message *message, struct error *error)
 {
 	if (channel_receive(doorman->channel, message) == 0)
 		return message->type == DOOR_FAILED ? message_to_error(message, error) : 0;
-	error_fill(error, 0, "the process that serves the doors, " DOORMAN_NAME ", ended early");
+	error_fill(error, 0, "the process that serves the doors, " PROXY_NAME ", ended early");
 	return error_remedy(error, "if nothing killed it, such as a lack of memory, this is a bug");
 }
 
-int doorman_await(struct doorman *doorman, struct error *error)
+int proxy_process_await(struct proxy_process *doorman, struct error *error)
 {
 	AUTO_MESSAGE struct message ready = MESSAGE_INIT;
 
@@ -185,7 +185,7 @@ static void unpack_traffic(struct traffic *traffic, const struct message *messag
 }
 
 /* Waits a moment for it to speak. A connection that it has yet to make may need a look-up. */
-static bool speaks(struct doorman *doorman)
+static bool speaks(struct proxy_process *doorman)
 {
 	struct pollfd fds[] = { { doorman->channel, POLLIN, 0 }, { doorman->files.fd, POLLIN, 0 } };
 
@@ -195,8 +195,8 @@ static bool speaks(struct doorman *doorman)
 	return fds[0].revents;
 }
 
-int doorman_finish(struct doorman *doorman, bool (*must_end)(uint64_t deadline), uint64_t deadline,
-		   struct traffic *traffic, struct error *error)
+int proxy_process_finish(struct proxy_process *doorman, bool (*must_end)(uint64_t deadline),
+			 uint64_t deadline, struct traffic *traffic, struct error *error)
 {
 	AUTO_MESSAGE struct message message = MESSAGE_INIT;
 	int result = 0, silent = 0;

@@ -8,23 +8,23 @@
 #include "outcome/traffic.h"
 #include "plan/plan.h"
 
-struct doorman;
+struct proxy_process;
 
 /*
  * Binds the published ports and starts the doorman, which dies with this process, and needs @loop
- * to run for its look-ups. Init gets *@jar_end for doorway_open(), and the caller then closes its
- * own copy. Returns NULL on failure.
+ * to run for its look-ups. Init gets *@jar_end for door_sockets_open(), and the caller then closes
+ * its own copy. Returns NULL on failure.
  */
-struct doorman *doorman_start(const struct plan *plan, struct loop *loop, int *jar_end,
-			      struct error *error);
+struct proxy_process *proxy_process_start(const struct plan *plan, struct loop *loop, int *jar_end,
+					  struct error *error);
 
 /* Waits until it is confined and serves. The command must not start before. */
-int doorman_await(struct doorman *doorman, struct error *error);
+int proxy_process_await(struct proxy_process *doorman, struct error *error);
 
 /*
  * Call it once the jar's processes are dead. Lets the doorman deliver what they had sent, until
  * @must_end(@deadline); if @deadline is 0, also until a receiver has stalled for long. Fills
  * @traffic, reaps the doorman and frees @doorman, even when it fails.
  */
-int doorman_finish(struct doorman *doorman, bool (*must_end)(uint64_t deadline), uint64_t deadline,
-		   struct traffic *traffic, struct error *error);
+int proxy_process_finish(struct proxy_process *doorman, bool (*must_end)(uint64_t deadline),
+			 uint64_t deadline, struct traffic *traffic, struct error *error);

@@ -40,7 +40,7 @@ struct supervisor {
 	struct loop loop;
 	struct signals signals;
 	struct streams streams;
-	struct doorman *doorman;
+	struct proxy_process *proxy;
 	struct loop_watch signal_watch, channel_watch;
 	struct loop_timer timeout;
 	uint64_t deadline;    /* for all that follows the command too; 0 if there is none */
@@ -203,7 +203,7 @@ static int start_init(struct supervisor *self, int *pidfd, struct error *error)
 	int ends[2];
 
 	if (doors_any(&plan->doors) &&
-	    !(self->doorman = doorman_start(plan, &self->loop, &doorman, error)))
+	    !(self->proxy = proxy_process_start(plan, &self->loop, &doorman, error)))
 		return -1;
 	if (channel_open(ends) < 0)
 		return error_set(error, errno, "cannot make the channel to init");
@@ -256,7 +256,7 @@ static int furnish(struct supervisor *self, const struct plan *plan, struct buil
 	builder->must_end = signals_or_deadline;
 	builder->deadline = self->deadline;
 	if (trees_build(&self->trees, builder, self->outcome) == 0) {
-		if (self->doorman && doorman_await(self->doorman, error) < 0)
+		if (self->proxy && proxy_process_await(self->proxy, error) < 0)
 			return -1;
 		spread_gather(&self->jar.spread, self->init);
 		return briefing_send(builder, self->signals.terminal >= 0, error);
@@ -324,8 +324,8 @@ static void deliver(struct supervisor *self)
 		self->deadline = clock_now() + LAST_MOMENT;
 	if (streams_close(&self->streams, self->deadline, &error) < 0)
 		outcome_fail(outcome, &error);
-	if (self->doorman && doorman_finish(TAKE(self->doorman), signals_or_deadline,
-					    self->deadline, &outcome->traffic, &error) < 0)
+	if (self->proxy && proxy_process_finish(TAKE(self->proxy), signals_or_deadline,
+						self->deadline, &outcome->traffic, &error) < 0)
 		outcome_fail(outcome, &error);
 	/* It may be a signal that cut them short. */
 	if (self->started && (self->streams.cut || outcome->traffic.cut))
@@ -342,8 +342,8 @@ static void reopen_doors(struct supervisor *self)
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_CLOSE int jar_end = -1;
 
-	self->doorman = doorman_start(self->jar.plan, &self->loop, &jar_end, &error);
-	if (self->doorman && doorman_await(self->doorman, &error) == 0)
+	self->proxy = proxy_process_start(self->jar.plan, &self->loop, &jar_end, &error);
+	if (self->proxy && proxy_process_await(self->proxy, &error) == 0)
 		channel_send_fd(self->jar.channel, JAR_DOORS, 0, jar_end);
 	else
 		say_error(&error);
@@ -367,8 +367,9 @@ static void offer_shell(struct supervisor *self)
 	if (self->shell_error.what)
 		say_error(&self->shell_error);
 	error_clear(&self->shell_error);
-	if (self->doorman)
-		doorman_finish(TAKE(self->doorman), signals_or_deadline, 0, &unrecorded, &ignored);
+	if (self->proxy)
+		proxy_process_finish(TAKE(self->proxy), signals_or_deadline, 0, &unrecorded,
+				     &ignored);
 	results_after_shell(self->jar.plan, &self->trees);
 }
 

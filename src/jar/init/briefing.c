@@ -7,7 +7,7 @@
 #include "base/pack.h"
 #include "jar/builder/root.h"
 #include "jar/builder/sources.h"
-#include "watch/control/control.h"
+#include "watch/watcher.h"
 
 int briefing_send(const struct builder *builder, bool on_terminal, struct error *error)
 {
@@ -22,7 +22,7 @@ int briefing_send(const struct builder *builder, bool on_terminal, struct error 
 	pack_texts(&out, &envp);
 	pack_number(&out, on_terminal);
 	pack_number(&out, sources_write_as_root(builder));
-	pack_number(&out, control_has_room(plan));
+	pack_number(&out, watcher_may_open_control(plan));
 	pack_number(&out, builder->devices.len);
 	FOR_EACH(device, &builder->devices)
 		pack_number(&out, *device);

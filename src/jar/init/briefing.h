@@ -10,7 +10,7 @@ struct briefing {
 	bool on_terminal;	/* the command shares the caller's process group */
 	bool writes_as_root;	/* see sources_write_as_root() */
 	struct devices devices; /* see struct builder */
-	bool has_control;	/* see control_has_room() */
+	bool has_control;	/* see watcher_may_open_control() */
 };
 
 /* In the supervisor, once the root is built. */

@@ -13,13 +13,13 @@
 /* How long the doorman may keep silent before init stops waiting for its last refusals. */
 #define LAST_WORD_MILLISECONDS 5000
 
-struct doorway {
+struct door_sockets {
 	struct loop *loop;
 	struct loop_watch doorman; /* not watched once it has no more to say */
 	struct watcher *watcher;
 };
 
-static void list_refusal(struct doorway *doorway, const struct message *message)
+static void list_refusal(struct door_sockets *door_sockets, const struct message *message)
 {
 	struct door_refusal refusal;
 
@@ -27,21 +27,21 @@ static void list_refusal(struct doorway *doorway, const struct message *message)
 		return;
 	memcpy(&refusal, message->data, sizeof(refusal));
 	refusal.host[sizeof(refusal.host) - 1] = '\0';
-	watcher_refused(doorway->watcher, refusal.host, refusal.port, refusal.client_port);
+	watcher_refused(door_sockets->watcher, refusal.host, refusal.port, refusal.client_port);
 }
 
 /* If the doorman is gone, it is the supervisor that says so. */
 static void hear_doorman(void *data, uint32_t events)
 {
 	AUTO_MESSAGE struct message message = MESSAGE_INIT;
-	struct doorway *doorway = data;
-	int channel = doorway->doorman.fd;
+	struct door_sockets *door_sockets = data;
+	int channel = door_sockets->doorman.fd;
 
 	(void)events;
 	if (channel_receive(channel, &message) < 0 || message.type == DOOR_NO_MORE) {
-		loop_watch(doorway->loop, &doorway->doorman, 0);
+		loop_watch(door_sockets->loop, &door_sockets->doorman, 0);
 	} else if (message.type == DOOR_REFUSED) {
-		list_refusal(doorway, &message);
+		list_refusal(door_sockets, &message);
 		channel_send(channel, DOOR_ANSWER, 0);
 	} else if (message.type == DOOR_MAKE_SOCKET) {
 		AUTO_CLOSE int fd = tcp_socket(message.value == AF_INET ? AF_INET : AF_INET6);
@@ -78,34 +78,35 @@ static int open_doors(const struct doors *doors, int channel, struct error *erro
 	return 0;
 }
 
-struct doorway *doorway_open(const struct plan *plan, struct loop *loop, int jar_end,
-			     struct watcher *watcher, struct error *error)
+struct door_sockets *door_sockets_open(const struct plan *plan, struct loop *loop, int jar_end,
+				       struct watcher *watcher, struct error *error)
 {
-	AUTO_FREE struct doorway *doorway = xcalloc(1, sizeof(*doorway));
+	AUTO_FREE struct door_sockets *door_sockets = xcalloc(1, sizeof(*door_sockets));
 	AUTO_CLOSE int channel = jar_end;
 
-	*doorway = (struct doorway){ loop, { channel, hear_doorman, doorway }, watcher };
+	*door_sockets =
+		(struct door_sockets){ loop, { channel, hear_doorman, door_sockets }, watcher };
 	if (open_doors(&plan->doors, channel, error) < 0)
 		return NULL;
-	if (loop_watch(loop, &doorway->doorman, EPOLLIN) < 0) {
+	if (loop_watch(loop, &door_sockets->doorman, EPOLLIN) < 0) {
 		error_fill(error, errno, "cannot listen to the doorman");
 		return NULL;
 	}
 	fd_take(&channel);
-	return TAKE(doorway);
+	return TAKE(door_sockets);
 }
 
-void doorway_close(struct doorway *doorway)
+void door_sockets_close(struct door_sockets *door_sockets)
 {
-	if (!doorway)
+	if (!door_sockets)
 		return;
 
-	struct pollfd doorman = { .fd = doorway->doorman.fd, .events = POLLIN };
+	struct pollfd doorman = { .fd = door_sockets->doorman.fd, .events = POLLIN };
 
 	channel_send(doorman.fd, DOOR_JAR_ENDED, 0);
-	while (doorway->doorman.events && poll(&doorman, 1, LAST_WORD_MILLISECONDS) > 0)
-		hear_doorman(doorway, EPOLLIN);
-	loop_watch(doorway->loop, &doorway->doorman, 0);
-	fd_close(&doorway->doorman.fd);
-	free(doorway);
+	while (door_sockets->doorman.events && poll(&doorman, 1, LAST_WORD_MILLISECONDS) > 0)
+		hear_doorman(door_sockets, EPOLLIN);
+	loop_watch(door_sockets->loop, &door_sockets->doorman, 0);
+	fd_close(&door_sockets->doorman.fd);
+	free(door_sockets);
 }

@@ -4,7 +4,7 @@
 #include "base/loop.h"
 #include "plan/plan.h"
 
-struct doorway;
+struct door_sockets;
 struct watcher;
 
 /*
@@ -12,11 +12,11 @@ struct watcher;
  * From then on, @loop makes sockets for published ports and tells @watcher of
  * the proxy's refusals. It owns @jar_end, also when it fails and returns NULL.
  */
-struct doorway *doorway_open(const struct plan *plan, struct loop *loop, int jar_end,
-			     struct watcher *watcher, struct error *error);
+struct door_sockets *door_sockets_open(const struct plan *plan, struct loop *loop, int jar_end,
+				       struct watcher *watcher, struct error *error);
 
 /*
  * Call it once the jar's processes are dead, and before watcher_finish(): it collects the refusals
- * of clients that did not wait for their answer. @doorway may be NULL.
+ * of clients that did not wait for their answer. @door_sockets may be NULL.
  */
-void doorway_close(struct doorway *doorway);
+void door_sockets_close(struct door_sockets *door_sockets);

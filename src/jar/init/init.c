@@ -14,6 +14,7 @@
 #include "jar/init/privileges.h"
 #include "jar/init/reaper.h"
 #include "jar/init/syslog.h"
+#include "jar/init/watch-sockets.h"
 #include "jar/setup.h"
 #include "watch/watcher.h"
 
@@ -25,7 +26,7 @@ struct init {
 	struct reaper reaper;
 	struct listener listener;
 	struct watcher *watcher;
-	struct doorway *doorway;
+	struct door_sockets *door_sockets;
 	struct loop_watch syslog;
 };
 
@@ -57,25 +58,29 @@ static void on_first_attempt(void *data)
 
 static int open_doors(struct init *init, int doorman, struct error *error)
 {
-	init->doorway = doorway_open(init->jar->plan, &init->loop, doorman, init->watcher, error);
-	return init->doorway ? 0 : -1;
+	init->door_sockets =
+		door_sockets_open(init->jar->plan, &init->loop, doorman, init->watcher, error);
+	return init->door_sockets ? 0 : -1;
 }
 
 /* All that can be done while the supervisor builds the root. */
 static int prepare(struct init *init, struct error *error)
 {
 	struct jar *jar = init->jar;
+	struct watch_sockets sockets;
 
 	if (setup_begin(jar, error) < 0)
 		return -1;
 	jar->step = STEP_WATCHER;
-	init->watcher = watcher_create(jar->plan, error);
-	if (!init->watcher)
+	if (watch_sockets_open(&sockets, jar->plan, error) < 0)
 		return -1;
 	if (loop_open(&init->loop) < 0)
 		return error_set(error, errno, "cannot make init's event loop");
-	if (reaper_open(&init->reaper, jar, &init->loop, error) < 0 ||
-	    watcher_start(init->watcher, &init->loop, on_first_attempt, &init->reaper, error) < 0)
+	if (reaper_open(&init->reaper, jar, &init->loop, error) < 0)
+		return -1;
+	init->watcher = watcher_open(jar->plan, &sockets, &init->loop, on_first_attempt,
+				     &init->reaper, error);
+	if (!init->watcher)
 		return -1;
 	jar->step = STEP_PRIVILEGES;
 	return privileges_limit(jar, error);
@@ -93,9 +98,8 @@ static int move_in(struct init *init, int doorman, struct error *error)
 		(struct listener){ jar, &init->loop, .guard.own = &init->briefing.devices };
 	environ = init->briefing.envp.items;
 	jar->step = STEP_WATCHER;
-	if (init->briefing.has_control &&
-	    (watcher_open_control(init->watcher, &init->loop, error) < 0 ||
-	     syslog_open(&init->syslog, &init->loop, error) < 0))
+	if (init->briefing.has_control && (watcher_open_control(init->watcher, error) < 0 ||
+					   syslog_open(&init->syslog, &init->loop, error) < 0))
 		return -1;
 	if (doorman >= 0 && open_doors(init, doorman, error) < 0)
 		return -1;
@@ -169,7 +173,7 @@ static int run_command(struct init *init, struct error *error)
 	reaper_sweep(&init->reaper);
 	if (result < 0)
 		return -1;
-	doorway_close(TAKE(init->doorway));
+	door_sockets_close(TAKE(init->door_sockets));
 	attempts_pack(watcher_finish(init->watcher), &attempts);
 	if (channel_send_data(init->jar->channel, JAR_DONE, 0, attempts.data, attempts.len) < 0)
 		return error_set(error, errno, "cannot report the attempts");

@@ -155,27 +155,9 @@ static int open_socket(struct control *control, struct loop *loop)
 	return control->server ? 0 : -1;
 }
 
-bool control_has_room(const struct plan *plan)
-{
-	const struct mount *holder = mounts_holder(&plan->mounts, CONTROL_PATH);
-
-	return !holder || !mount_shows_host(holder);
-}
-
 int control_open(struct control *control, struct loop *loop, struct error *error)
 {
 	if (open_socket(control, loop) == 0 || errno == EROFS || errno == EACCES || errno == ENOENT)
 		return 0;
 	return error_set(error, errno, "cannot listen on " CONTROL_PATH);
-}
-
-void control_close(struct control *control)
-{
-	if (!control->server)
-		return;
-	server_close(TAKE(control->server));
-	for (size_t i = control->runners.len; i-- > 0;)
-		forget(holding_of(control->runners.items[i]));
-	fd_close(&control->load_file);
-	free(TAKE(control->runners.items));
 }

@@ -23,11 +23,5 @@ struct control {
 	int load_file;
 };
 
-/* Whether the socket would lie in a folder of the jar's own, and not in one of the host's. */
-bool control_has_room(const struct plan *plan);
-
 /* Succeeds without a socket if that folder cannot be written. */
 int control_open(struct control *control, struct loop *loop, struct error *error);
-
-/* Also for one that was never opened. */
-void control_close(struct control *control);

@@ -12,19 +12,12 @@
 #include "watch/overflow.h"
 #include "watch/server.h"
 #include "watch/trap/packet-log.h"
-#include "watch/trap/rules.h"
 
 /* Questions to answer before the rest of the loop has its turn. */
 #define TURN 32
 
 /* More than the socket can hold. */
 #define DRAIN_MAX 16384
-
-/* What lies beyond this in a query is never read. */
-#define QUERY_HEAD 512
-
-/* Of the listener for diverted connections; above the kernel's ephemeral range. */
-#define DIVERTED_PORT 61353
 
 /* Where datagrams arrive: a group of the packet log, or else a socket on port 53. */
 struct inbox {
@@ -152,78 +145,29 @@ static size_t serve_stream(void *data, struct client *client, const char *bytes,
 
 static const struct service stream_service = { .clients_max = 64, .serve = serve_stream };
 
-static int open_bound(const struct sockaddr_in *address, int type)
-{
-	AUTO_CLOSE int fd = socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-	if (fd < 0 || bind(fd, (const struct sockaddr *)address, sizeof(*address)) < 0)
-		return -1;
-	return fd_take(&fd);
-}
-
 static int open_inbox(struct inbox *inbox, int fd)
 {
 	inbox->watch = (struct loop_watch){ fd, on_datagram, inbox };
 	return fd < 0 ? -1 : loop_watch(inbox->stub->loop, &inbox->watch, EPOLLIN);
 }
 
-static void close_inbox(struct inbox *inbox)
+static int open_sockets(struct stub *stub, const struct watch_sockets *fds)
 {
-	loop_watch(inbox->stub->loop, &inbox->watch, 0);
-	fd_close(&inbox->watch.fd);
-}
-
-static int open_logs(struct stub *stub)
-{
-	if (open_inbox(&stub->plain, packet_log_socket(LOG_QUESTIONS, QUERY_HEAD)) < 0 ||
-	    open_inbox(&stub->excused, packet_log_socket(LOG_QUESTIONS_EXCUSED, QUERY_HEAD)) < 0)
+	stub->sieve = (struct sieve){
+		true, fds->logs[LOG_QUESTIONS_EXCUSED], { fds->logs[LOG_QUESTIONS] }, 1
+	};
+	stub->raw = fds->raw4;
+	if (open_inbox(&stub->plain, fds->logs[LOG_QUESTIONS]) < 0)
 		return -1;
-	stub->sieve = (struct sieve){ true, stub->excused.watch.fd, { stub->plain.watch.fd }, 1 };
-	stub->raw = socket(AF_INET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW);
-	if (stub->raw < 0 || sieve_open(&stub->sieve) < 0)
+	if (stub->raw >= 0 &&
+	    (open_inbox(&stub->excused, stub->sieve.excused) < 0 || sieve_open(&stub->sieve) < 0))
 		return -1;
-	return rules_divert_datagrams(stub->plain.watch.fd);
-}
-
-static int open_datagram_socket(struct stub *stub)
-{
-	int fd = open_bound(&stub->address, SOCK_DGRAM);
-
-	return open_inbox(&stub->plain, fd) ?: overflow_delay(fd);
-}
-
-static int open_diverted_listener(const struct stub *stub)
-{
-	struct sockaddr_in address = stub->address;
-
-	address.sin_port = htons(DIVERTED_PORT);
-
-	AUTO_CLOSE int fd = open_bound(&address, SOCK_STREAM);
-
-	if (fd < 0 || setsockopt(fd, SOL_IP, IP_TRANSPARENT, &(int){ 1 }, sizeof(int)) < 0 ||
-	    rules_divert_streams(stub->plain.watch.fd, DIVERTED_PORT) < 0)
-		return -1;
-	return fd_take(&fd);
-}
-
-static int open_sockets(struct stub *stub, bool firewall)
-{
-	if ((firewall ? open_logs : open_datagram_socket)(stub) < 0)
-		return -1;
-
-	int fd = firewall ? open_diverted_listener(stub) : -1;
-
-	/* ENOENT: the kernel lacks nft_tproxy. */
-	if (fd < 0 && (!firewall || errno == ENOENT || errno == EOPNOTSUPP || errno == EPERM))
-		fd = open_bound(&stub->address, SOCK_STREAM);
-	if (fd < 0)
-		return -1;
-	stub->streams = server_open(stub->loop, fd, &stream_service, stub);
+	stub->streams = server_open(stub->loop, fds->dns_listener, &stream_service, stub);
 	return stub->streams ? 0 : -1;
 }
 
-struct stub *stub_open(struct loop *loop, const struct stub_handler *handler, bool firewall,
-		       struct error *error)
+struct stub *stub_open(const struct watch_sockets *fds, struct loop *loop,
+		       const struct stub_handler *handler, struct error *error)
 {
 	struct stub *stub = xcalloc(1, sizeof(*stub));
 
@@ -234,10 +178,9 @@ struct stub *stub_open(struct loop *loop, const struct stub_handler *handler, bo
 	stub->address.sin_family = AF_INET;
 	stub->address.sin_port = htons(DNS_PORT);
 	inet_pton(AF_INET, JAR_RESOLVER, &stub->address.sin_addr);
-	if (open_sockets(stub, firewall) == 0)
+	if (open_sockets(stub, fds) == 0)
 		return stub;
 	error_fill(error, errno, "cannot start the jar's resolver on " JAR_RESOLVER);
-	stub_close(stub);
 	return NULL;
 }
 
@@ -253,16 +196,4 @@ void stub_drain(struct stub *stub)
 	if (stub->raw >= 0)
 		answer_datagrams(&stub->excused, DRAIN_MAX);
 	server_drain(stub->streams);
-}
-
-void stub_close(struct stub *stub)
-{
-	if (!stub)
-		return;
-	server_close(stub->streams);
-	close_inbox(&stub->plain);
-	close_inbox(&stub->excused);
-	sieve_close(&stub->sieve);
-	fd_close(&stub->raw);
-	free(stub);
 }

@@ -11,6 +11,7 @@
 #include "watch/dns/dns.h"
 #include "watch/packet.h"
 #include "watch/trap/sieve.h"
+#include "watch/watcher.h"
 
 struct stub_handler {
 	/* A question for a foreign name. The client, at the source of @flow, has no answer yet. */
@@ -22,15 +23,12 @@ struct stub_handler {
 
 struct stub;
 
-/* With @firewall, it needs the trap's table and capabilities. Returns NULL on failure. */
-struct stub *stub_open(struct loop *loop, const struct stub_handler *handler, bool firewall,
-		       struct error *error);
+/* Returns NULL on failure. */
+struct stub *stub_open(const struct watch_sockets *fds, struct loop *loop,
+		       const struct stub_handler *handler, struct error *error);
 
 /* Says which questions are excused from now on, should they be lost. */
 void stub_excuse(struct stub *stub, const struct excuses *excuses);
 
 /* Answers the questions that have arrived. */
 void stub_drain(struct stub *stub);
-
-/* Takes NULL too. */
-void stub_close(struct stub *stub);

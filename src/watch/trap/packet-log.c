@@ -12,45 +12,6 @@
 #define BATCH 32
 #define MESSAGE_SIZE 512
 
-int packet_log_socket(uint16_t group, uint32_t head)
-{
-	struct netlink_batch batch = { 0 };
-	struct nfulnl_msg_config_cmd bind = { .command = NFULNL_CFG_CMD_BIND };
-	struct nfulnl_msg_config_mode mode = {
-		.copy_range = htonl(head),
-		.copy_mode = NFULNL_COPY_PACKET,
-	};
-	struct nlmsghdr *request = netlink_add_netfilter(
-		&batch, NFNL_SUBSYS_ULOG << 8 | NFULNL_MSG_CONFIG, 0, AF_UNSPEC, group);
-
-	mnl_attr_put(request, NFULA_CFG_CMD, sizeof(bind), &bind);
-	mnl_attr_put(request, NFULA_CFG_MODE, sizeof(mode), &mode);
-	/* One packet to a message: none waits for company, and a drop is exactly one packet. */
-	mnl_attr_put_u32(request, NFULA_CFG_QTHRESH, htonl(1));
-
-	AUTO_CLOSE int fd = netlink_open(NETLINK_NETFILTER);
-
-	/* Without NO_ENOBUFS a socket that overflowed drops everything until it is empty. */
-	if (fd < 0 || overflow_delay(fd) < 0 ||
-	    setsockopt(fd, SOL_NETLINK, NETLINK_NO_ENOBUFS, &(int){ 1 }, sizeof(int)) < 0 ||
-	    netlink_command(fd, &batch) < 0)
-		return -1;
-	return fd_take(&fd);
-}
-
-int packet_log_open(struct packet_log *log, uint16_t group)
-{
-	*log = (struct packet_log){ .fd = packet_log_socket(group, PACKET_HEAD) };
-	return log->fd < 0 ? -1 : 0;
-}
-
-void packet_log_close(struct packet_log *log)
-{
-	fd_close(&log->fd);
-	free(TAKE(log->queue));
-	log->len = 0;
-}
-
 static int note_payload(const struct nlattr *attribute, void *data)
 {
 	if (mnl_attr_get_type(attribute) == NFULA_PAYLOAD)

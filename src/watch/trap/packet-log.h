@@ -16,13 +16,6 @@ struct packet_log {
 	uint64_t lost;	/* packets that found the socket full; for the user to take and zero */
 };
 
-/* A bare socket for the first @head bytes of each packet of a group, or -1. Needs CAP_NET_ADMIN. */
-int packet_log_socket(uint16_t group, uint32_t head);
-
-/* The same with the queue. Returns -1 and sets errno on failure; close it either way. */
-int packet_log_open(struct packet_log *log, uint16_t group);
-void packet_log_close(struct packet_log *log);
-
 /* Moves attempts from the socket to the queue. Returns whether that emptied the socket. */
 bool packet_log_fill(struct packet_log *log);
 

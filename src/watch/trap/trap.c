@@ -8,9 +8,8 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "watch/trap/rules.h"
 
-#define LOG_GROUPS (LOG_EXCUSED + 1)
+#define PACKET_GROUPS (LOG_EXCUSED + 1)
 
 /* Packets to handle before the socket is read again, and the rest of the loop has its turn. */
 #define TURN 32
@@ -35,8 +34,8 @@ struct refusal {
 };
 
 struct trap {
-	struct packet_log logs[LOG_GROUPS];
-	struct loop_watch watches[LOG_GROUPS];
+	struct packet_log logs[PACKET_GROUPS];
+	struct loop_watch watches[PACKET_GROUPS];
 	struct loop_timer timer;
 	int raw4, raw6;
 	struct sieve sieve;
@@ -55,86 +54,8 @@ struct trap {
 		struct flow flow;
 		ino_t socket;
 		uint64_t deadline;
-	} last_datagrams[LOG_GROUPS];
+	} last_datagrams[PACKET_GROUPS];
 };
-
-/* A raw socket of this protocol only sends, so loopback traffic is not copied to it. */
-static int open_raw(int family)
-{
-	return socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW);
-}
-
-static int open_filter(struct trap *trap)
-{
-	for (int group = 0; group < LOG_GROUPS; group++)
-		if (packet_log_open(&trap->logs[group], group) < 0)
-			return -1;
-	trap->sieve = (struct sieve){
-		.excused = trap->logs[LOG_EXCUSED].fd,
-		.others = { trap->logs[LOG_CONNECTS].fd, trap->logs[LOG_DATAGRAMS].fd },
-		.others_len = 2,
-	};
-	if (sieve_open(&trap->sieve) < 0)
-		return -1;
-	trap->raw4 = open_raw(AF_INET);
-	if (trap->raw4 < 0)
-		return -1;
-	trap->raw6 = open_raw(AF_INET6);
-	if (trap->raw6 < 0 && errno != EAFNOSUPPORT)
-		return -1;
-	/* Closing the socket right after a commit would wait for RCU, so take one that stays. */
-	return rules_add_filter(trap->logs[LOG_CONNECTS].fd, trap->raw6 >= 0, trap->blackhole);
-}
-
-/* A passing shortage must not decide how closely a run is watched. */
-static bool is_shortage(int code)
-{
-	return code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS;
-}
-
-int trap_open(struct trap **result, const struct host_patterns *blackhole, int *unavailable,
-	      struct error *error)
-{
-	struct trap *trap = xcalloc(1, sizeof(*trap));
-	int status = 0;
-
-	trap->raw4 = trap->raw6 = -1;
-	for (int group = 0; group < LOG_GROUPS; group++)
-		trap->logs[group].fd = -1;
-	trap->blackhole = blackhole;
-	*result = NULL;
-	if (open_filter(trap) < 0) {
-		*unavailable = errno;
-		if (is_shortage(errno))
-			status = error_set(error, errno, "cannot set up the jar's packet filter");
-	} else if (routes_add(trap->raw6 >= 0) < 0) {
-		status = error_set(error, errno, "cannot add the jar's default routes");
-	} else {
-		*result = trap;
-		return 0;
-	}
-	trap_close(trap);
-	return status;
-}
-
-void trap_close(struct trap *trap)
-{
-	if (!trap)
-		return;
-	for (int group = 0; group < LOG_GROUPS; group++) {
-		if (trap->loop)
-			loop_watch(trap->loop, &trap->watches[group], 0);
-		packet_log_close(&trap->logs[group]);
-	}
-	if (trap->loop)
-		loop_timer_stop(trap->loop, &trap->timer);
-	fd_close(&trap->raw4);
-	fd_close(&trap->raw6);
-	sieve_close(&trap->sieve);
-	free(trap->refusals.items);
-	free(trap->sequences);
-	free(trap);
-}
 
 void trap_excuse(struct trap *trap, const struct excuses *excuses)
 {
@@ -274,7 +195,7 @@ static bool take_turn(struct trap *trap, enum log_group group)
 
 static bool has_backlog(const struct trap *trap)
 {
-	for (int group = 0; group < LOG_GROUPS; group++)
+	for (int group = 0; group < PACKET_GROUPS; group++)
 		if (trap->logs[group].len)
 			return true;
 	return false;
@@ -294,7 +215,7 @@ static void work(void *data)
 	size_t old_refusals = trap->refusals.len;
 	bool idle = true;
 
-	for (int group = 0; group < LOG_GROUPS; group++)
+	for (int group = 0; group < PACKET_GROUPS; group++)
 		idle &= take_turn(trap, group);
 	/* We probably took the core from that connect(), which needs less than a timer's tick. */
 	if (idle && trap->refusals.len > old_refusals)
@@ -309,37 +230,48 @@ static void on_readable(void *data, uint32_t events)
 	work(data);
 }
 
-int trap_start(struct trap *trap, struct loop *loop, struct sockets *sockets,
-	       const struct trap_handler *handler)
+struct trap *trap_open(const struct watch_sockets *fds, const struct host_patterns *blackhole,
+		       struct loop *loop, struct sockets *sockets,
+		       const struct trap_handler *handler)
 {
+	struct trap *trap = xcalloc(1, sizeof(*trap));
+
+	trap->raw4 = fds->raw4;
+	trap->raw6 = fds->raw6;
+	trap->blackhole = blackhole;
+	trap->sieve = (struct sieve){ false,
+				      fds->logs[LOG_EXCUSED],
+				      { fds->logs[LOG_CONNECTS], fds->logs[LOG_DATAGRAMS] },
+				      2 };
 	trap->loop = loop;
 	trap->sockets = sockets;
 	trap->handler = *handler;
 	trap->timer = (struct loop_timer){ .expired = work, .data = trap };
-	for (int group = 0; group < LOG_GROUPS; group++) {
+	for (int group = 0; group < PACKET_GROUPS; group++) {
+		trap->logs[group].fd = fds->logs[group];
 		trap->watches[group] =
 			(struct loop_watch){ trap->logs[group].fd, on_readable, trap };
 		if (loop_watch(loop, &trap->watches[group], EPOLLIN) < 0)
-			return -1;
+			return NULL;
 	}
-	return 0;
+	return sieve_open(&trap->sieve) < 0 ? NULL : trap;
 }
 
 /* One cheap call, as a test framework has the trap drained around every test. */
 static bool is_quiet(const struct trap *trap)
 {
-	struct pollfd sockets[LOG_GROUPS];
+	struct pollfd sockets[PACKET_GROUPS];
 
-	for (int group = 0; group < LOG_GROUPS; group++)
+	for (int group = 0; group < PACKET_GROUPS; group++)
 		sockets[group] = (struct pollfd){ .fd = trap->logs[group].fd, .events = POLLIN };
-	return !has_backlog(trap) && poll(sockets, LOG_GROUPS, 0) == 0;
+	return !has_backlog(trap) && poll(sockets, PACKET_GROUPS, 0) == 0;
 }
 
 void trap_drain(struct trap *trap)
 {
 	if (is_quiet(trap))
 		return;
-	for (int group = 0; group < LOG_GROUPS; group++)
+	for (int group = 0; group < PACKET_GROUPS; group++)
 		for (size_t done = 0; done < DRAIN_MAX && !take_turn(trap, group);)
 			done += TURN;
 	schedule(trap);

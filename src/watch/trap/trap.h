@@ -10,6 +10,7 @@
 #include "watch/owner/sockets.h"
 #include "watch/trap/packet-log.h"
 #include "watch/trap/sieve.h"
+#include "watch/watcher.h"
 
 struct trap_handler {
 	/* @socket is 0 if the sender is gone, or there was no time to look for it. */
@@ -21,21 +22,13 @@ struct trap_handler {
 
 struct trap;
 
-/*
- * Needs CAP_NET_ADMIN and CAP_NET_RAW, and `lo` up; it opens no file. If the host offers no way to
- * watch packets, it succeeds with *@result NULL and the errno that says why in *@unavailable.
- */
-int trap_open(struct trap **result, const struct host_patterns *blackhole, int *unavailable,
-	      struct error *error);
-
-/* Packets go to @handler from now on. Returns -1 and sets errno on failure. */
-int trap_start(struct trap *trap, struct loop *loop, struct sockets *sockets,
-	       const struct trap_handler *handler);
+/* Packets go to @handler from now on. Returns NULL and sets errno on failure. */
+struct trap *trap_open(const struct watch_sockets *fds, const struct host_patterns *blackhole,
+		       struct loop *loop, struct sockets *sockets,
+		       const struct trap_handler *handler);
 
 /* Says which packets are excused from now on, should they be lost. */
 void trap_excuse(struct trap *trap, const struct excuses *excuses);
 
 /* Passes on every packet that was sent before this call. */
 void trap_drain(struct trap *trap);
-
-void trap_close(struct trap *trap);

@@ -1,4 +1,4 @@
-#include "watch/trap/nft.h"
+#include "jar/init/nft.h"
 
 #include <linux/netfilter/nfnetlink.h>
 #include <netinet/udp.h>

@@ -23,14 +23,15 @@
  * accepts it. The silent drops are the kernel's own multicast reports: a user can send neither IGMP
  * nor hop-by-hop options. A drop in `out` fails the send, and one in `in` does not.
  */
-#include "watch/trap/rules.h"
+#include "jar/init/firewall.h"
 
 #include <arpa/inet.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 
 #include "config/address.h"
-#include "watch/trap/nft.h"
+#include "jar/init/nft.h"
+#include "watch/watcher.h"
 
 #define SWALLOWED_MARK 1
 

@@ -16,7 +16,7 @@
 #include "base/fd.h"
 #include "base/netlink.h"
 #include "config/address.h"
-#include "watch/trap/rules.h"
+#include "jar/init/firewall.h"
 
 #define PINNED_TABLE 86
 

@@ -6,18 +6,6 @@
 
 #include "config/host.h"
 
-/*
- * Connects have a log group of their own, so that no flood of datagrams can crowd them out. The
- * groups for what is excused get a second copy of each packet; see sieve.h.
- */
-enum log_group {
-	LOG_CONNECTS,
-	LOG_DATAGRAMS,
-	LOG_EXCUSED,
-	LOG_QUESTIONS,
-	LOG_QUESTIONS_EXCUSED,
-};
-
 /* Logs and drops what is not for the jar itself. */
 int rules_add_filter(int fd, bool ipv6, const struct host_patterns *blackhole);
 

@@ -45,6 +45,9 @@ endif
 
 libcap = dependency('libcap', static: static)
 libmnl = dependency('libmnl', static: static)
+# Only `verify` reads JSON, but every run would pay for loading a shared jansson: 60 us, and seven
+# page faults. So this asks for the archive; where the system has none, meson takes the library.
+jansson = dependency('jansson', version: '>= 2.11', static: true)
 # Before glibc 2.34, threads and dlopen() are libraries of their own.
 threads = [dependency('threads')]
 if not static and not cc.has_function('dlopen')

@@ -10,12 +10,9 @@ subdir('report')
 subdir('batch')
 subdir('cmd')
 
-libbelljar = static_library('belljar', sources, dependencies: [libcap, libmnl, threads])
-belljar_dep = declare_dependency(
-  link_with: libbelljar,
-  include_directories: '.',
-  dependencies: [libcap, libmnl, threads],
-)
+libraries = [libcap, libmnl, jansson, threads]
+libbelljar = static_library('belljar', sources, dependencies: libraries)
+belljar_dep = declare_dependency(link_with: libbelljar, include_directories: '.', dependencies: libraries)
 
 belljar = executable('belljar', 'cmd/main.c', dependencies: belljar_dep, install: true)
 

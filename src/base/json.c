@@ -68,19 +68,19 @@ void json_end_array(struct json *json)
 	json->needs_comma = true;
 }
 
-void json_string(struct json *json, const char *key, const char *text)
+void json_add_string(struct json *json, const char *key, const char *text)
 {
 	if (text)
 		add_string(begin_value(json, key), text);
 	else
-		json_null(json, key);
+		json_add_null(json, key);
 }
 
 void json_strings(struct json *json, const char *key, const struct strv *texts)
 {
 	json_begin_array(json, key);
 	FOR_EACH(text, texts)
-		json_string(json, NULL, *text);
+		json_add_string(json, NULL, *text);
 	json_end_array(json);
 }
 
@@ -100,7 +100,7 @@ void json_seconds(struct json *json, const char *key, uint64_t nanoseconds)
 		   nanoseconds % SECOND / 1000);
 }
 
-void json_null(struct json *json, const char *key)
+void json_add_null(struct json *json, const char *key)
 {
 	json_raw(json, key, "null");
 }

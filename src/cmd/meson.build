@@ -32,6 +32,7 @@ sources += files(
   'subcommand.c',
   'unsealed.c',
   'verify/json-read.c',
+  'verify/members.c',
   'verify/rejudge.c',
   'verify/verify.c',
   'why/answer.c',

@@ -7,13 +7,13 @@
 static void verify(const char *text, size_t len)
 {
 	AUTO_ERROR struct error error = { 0 };
-	struct ruling ruling;
+	struct verified verified;
 
-	if (verify_record(text, len, &ruling, &error) < 0) {
+	if (verify_record(text, len, &verified, &error) < 0) {
 		if (!error.what)
 			abort();
-	} else if (ruling.passed != (ruling.exit_code == 0) ||
-		   ruling.passed != streq(ruling.verdict, "passed")) {
+	} else if (verified.passed != (verified.exit_code == 0) ||
+		   verified.passed != streq(verified.verdict, "passed")) {
 		abort();
 	}
 }

@@ -7,11 +7,12 @@
 #include <sys/wait.h>
 
 #include <cmocka.h>
+#include <jansson.h>
 
 #include "base/text.h"
 #include "cmd/selftest/evidence.h"
 #include "cmd/selftest/probe.h"
-#include "cmd/verify/json-read.h"
+#include "cmd/verify/members.h"
 #include "cmd/verify/rejudge.h"
 #include "mutate.h"
 #include "report/record.h"
@@ -19,9 +20,9 @@
 static bool parses(const char *text)
 {
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_NODE struct node root = { 0 };
+	json_auto_t *root = members_parse(text, strlen(text), &error);
 
-	return document_parse(&root, text, strlen(text), &error) == 0;
+	return root;
 }
 
 static void the_grammar_is_that_of_the_rfc(void **state)
@@ -50,22 +51,53 @@ static void escapes_become_utf8(void **state)
 {
 	static const char text[] = "\"\\u0041\\u00E9\\u20ac\\ud83d\\udd14\\n\\\\\\\"\"";
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_NODE struct node root = { 0 };
+	json_auto_t *root = members_parse(text, strlen(text), &error);
 
 	(void)state;
-	assert_int_equal(document_parse(&root, text, strlen(text), &error), 0);
-	assert_string_equal(root.text, "A\xc3\xa9\xe2\x82\xac\xf0\x9f\x94\x94\n\\\"");
+	assert_non_null(root);
+	assert_string_equal(json_string_value(root), "A\xc3\xa9\xe2\x82\xac\xf0\x9f\x94\x94\n\\\"");
 }
 
 static void depth_has_a_limit(void **state)
 {
 	(void)state;
-	for (size_t depth = DOCUMENT_DEPTH_MAX; depth <= DOCUMENT_DEPTH_MAX + 1; depth++) {
+	for (size_t depth = RECORD_DEPTH_MAX; depth <= RECORD_DEPTH_MAX + 1; depth++) {
 		AUTO_FREE char *text = xcalloc(2 * depth + 1, 1);
 
 		memset(text, '[', depth);
 		memset(text + depth, ']', depth);
-		assert_int_equal(parses(text), depth == DOCUMENT_DEPTH_MAX);
+		assert_int_equal(parses(text), depth == RECORD_DEPTH_MAX);
+	}
+}
+
+static void the_number_of_values_has_a_limit(void **state)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	(void)state;
+	buf_add_text(&text, "[[ ],\"\\\",[\"");
+	for (size_t values = 3; values < RECORD_VALUES_MAX; values++)
+		buf_add_text(&text, ",null");
+	buf_add_char(&text, ']');
+	assert_true(parses(text.data));
+	text.data[2] = '1';
+	assert_false(parses(text.data));
+}
+
+static void a_count_has_63_bits_and_no_other_spelling(void **state)
+{
+	static const char text[] =
+		"{\"a\": 9223372036854775807, \"b\": -1, \"c\": 1.0, \"d\": 1e1}";
+	AUTO_ERROR struct error error = { 0 };
+	json_auto_t *root = members_parse(text, strlen(text), &error);
+
+	(void)state;
+	assert_int_equal(member_count(root, "a", INT64_MAX, &error), INT64_MAX);
+	for (char key[] = "b"; *key <= 'd'; ++*key) {
+		assert_null(error.what);
+		member_count(root, key, INT64_MAX, &error);
+		assert_non_null(text_after(error.what, "malformed"));
+		error_clear(&error);
 	}
 }
 
@@ -113,18 +145,18 @@ static void write_run(struct json *json, const struct settings *settings,
 	json_end_object(json);
 }
 
-static int verify(const char *text, size_t len, struct ruling *ruling)
+static int verify(const char *text, size_t len, struct verified *verified)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_FREE char *copy = memcpy(xcalloc(len + 1, 1), text, len);
 
-	return verify_record(copy, len, ruling, &error);
+	return verify_record(copy, len, verified, &error);
 }
 
 static void any_run_is_ruled_as_it_was_judged_and_no_other_way(void **state)
 {
 	unsigned int seed = 1, verdicts = 0;
-	struct ruling ruling;
+	struct verified verified;
 
 	(void)state;
 	for (int round = 0; round < 5000; round++) {
@@ -136,16 +168,16 @@ static void any_run_is_ruled_as_it_was_judged_and_no_other_way(void **state)
 		make_up_run(&seed, &settings, &outcome);
 		verdicts |= 1U << outcome.verdict;
 		write_run(&honest, &settings, &outcome);
-		assert_int_equal(verify(honest.out.data, honest.out.len, &ruling), 0);
-		assert_string_equal(ruling.verdict, verdict_name(outcome.verdict));
-		assert_int_equal(ruling.exit_code, outcome.exit_code);
-		assert_int_equal(verify(honest.out.data, rand_r(&seed) % honest.out.len, &ruling),
+		assert_int_equal(verify(honest.out.data, honest.out.len, &verified), 0);
+		assert_string_equal(verified.verdict, verdict_name(outcome.verdict));
+		assert_int_equal(verified.exit_code, outcome.exit_code);
+		assert_int_equal(verify(honest.out.data, rand_r(&seed) % honest.out.len, &verified),
 				 -1);
 
 		outcome.verdict =
 			(outcome.verdict + 1 + rand_r(&seed) % VERDICT_ERROR) % (VERDICT_ERROR + 1);
 		write_run(&false_one, &settings, &outcome);
-		assert_int_equal(verify(false_one.out.data, false_one.out.len, &ruling), -1);
+		assert_int_equal(verify(false_one.out.data, false_one.out.len, &verified), -1);
 	}
 	assert_int_equal(verdicts, (1U << (VERDICT_ERROR + 1)) - 1);
 }
@@ -163,9 +195,9 @@ static void damage_never_turns_a_failure_into_a_pass(void **state)
 	for (int round = 0; round < MUTATION_ROUNDS / 5; round++) {
 		size_t len = json.out.len;
 		AUTO_FREE uint8_t *damaged = mutate(&seed, json.out.data, &len);
-		struct ruling ruling;
+		struct verified verified;
 
-		assert_true(verify((const char *)damaged, len, &ruling) < 0 || !ruling.passed);
+		assert_true(verify((const char *)damaged, len, &verified) < 0 || !verified.passed);
 	}
 }
 
@@ -204,6 +236,8 @@ int main(void)
 		cmocka_unit_test(the_grammar_is_that_of_the_rfc),
 		cmocka_unit_test(escapes_become_utf8),
 		cmocka_unit_test(depth_has_a_limit),
+		cmocka_unit_test(the_number_of_values_has_a_limit),
+		cmocka_unit_test(a_count_has_63_bits_and_no_other_spelling),
 		cmocka_unit_test(any_run_is_ruled_as_it_was_judged_and_no_other_way),
 		cmocka_unit_test(damage_never_turns_a_failure_into_a_pass),
 		cmocka_unit_test(a_check_needs_its_control),

@@ -1,50 +1,56 @@
 #include "cmd/verify/rejudge.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
 #include "cmd/selftest/evidence.h"
 #include "cmd/stage/suite.h"
-#include "cmd/verify/json-read.h"
+#include "cmd/verify/members.h"
 #include "report/record.h"
 
 #define CONTRADICTS "contradicts itself: "
 #define STATUS_MAX 255
 #define SIGNALLED 128
 
-static void check_format(const struct node *record, struct error *error)
+static const char *element_text(const json_t *array, size_t index)
 {
-	uint64_t format = node_get_count(record, "format", INT64_MAX, error);
-
-	if (format > RECORD_FORMAT)
-		document_reject(error, "newer than this belljar: it has format %" PRIu64 ", not %d",
-				format, RECORD_FORMAT);
-	else if (format < 1)
-		document_reject(error, "malformed: there is no format 0");
+	return json_string_value(json_array_get(array, index));
 }
 
-static void compare_claims(const struct node *record, const struct ruling *ruling,
+static void check_format(const json_t *record, struct error *error)
+{
+	uint64_t format = member_count(record, "format", INT64_MAX, error);
+
+	if (format > RECORD_FORMAT)
+		members_reject(error, "newer than this belljar: it has format %" PRIu64 ", not %d",
+			       format, RECORD_FORMAT);
+	else if (format < 1)
+		members_reject(error, "malformed: there is no format 0");
+}
+
+static void compare_claims(const json_t *record, const struct verified *verified,
 			   struct error *error)
 {
-	const char *verdict = node_get_text(record, "verdict", error);
-	int exit_code = (int)node_get_count(record, "exit_code", STATUS_MAX, error);
+	const char *verdict = member_text(record, "verdict", error);
+	int exit_code = (int)member_count(record, "exit_code", STATUS_MAX, error);
 
-	if (!streq(verdict, ruling->verdict) || exit_code != ruling->exit_code)
-		document_reject(
-			error, CONTRADICTS "it says %s and %d, but its observations give %s and %d",
-			verdict, exit_code, ruling->verdict, ruling->exit_code);
+	if (!streq(verdict, verified->verdict) || exit_code != verified->exit_code)
+		members_reject(error,
+			       CONTRADICTS "it says %s and %d, but its observations give %s and %d",
+			       verdict, exit_code, verified->verdict, verified->exit_code);
 }
 
 /* Only whether there was an error bears on a verdict. */
-static void read_error(const struct node *record, const char *key, struct error *into,
+static void read_error(const json_t *record, const char *key, struct error *into,
 		       struct error *error)
 {
-	const struct node *node = node_get(record, key, NODE_OBJECT | NODE_NULL, error);
+	const json_t *node = member_get(record, key, IS_OBJECT | IS_NULL, error);
 
-	if (node->type == NODE_OBJECT)
-		error_set(into, 0, "%s", node_get_text(node, "message", error));
+	if (json_is_object(node))
+		error_set(into, 0, "%s", member_text(node, "message", error));
 }
 
 static int signal_number(const char *name, struct error *error)
@@ -56,28 +62,28 @@ static int signal_number(const char *name, struct error *error)
 		if (sigabbrev_np(signal) && streq(rest, sigabbrev_np(signal)))
 			return signal;
 	if (!text_to_number(rest, NSIG - 1, &number) || !number)
-		document_reject(error, "malformed: %s is no signal", name);
+		members_reject(error, "malformed: %s is no signal", name);
 	return (int)number;
 }
 
-static void read_ending(const struct node *record, struct outcome *outcome, struct error *error)
+static void read_ending(const json_t *record, struct outcome *outcome, struct error *error)
 {
-	const struct node *status = node_get(record, "status", NODE_OBJECT | NODE_NULL, error);
-	const char *by = node_get(record, "interrupted_by", NODE_STRING | NODE_NULL, error)->text;
+	const json_t *status = member_get(record, "status", IS_OBJECT | IS_NULL, error);
+	const char *by = member_text_or_null(record, "interrupted_by", error);
 
-	outcome->ended = status->type == NODE_OBJECT;
-	if (node_find(status, "signal") && node_find(status, "exit"))
-		document_reject(error, CONTRADICTS "the command both exited and died of a signal");
-	else if (node_find(status, "signal"))
-		outcome->status = signal_number(node_get_text(status, "signal", error), error);
+	outcome->ended = json_is_object(status);
+	if (json_object_get(status, "signal") && json_object_get(status, "exit"))
+		members_reject(error, CONTRADICTS "the command both exited and died of a signal");
+	else if (json_object_get(status, "signal"))
+		outcome->status = signal_number(member_text(status, "signal", error), error);
 	else if (outcome->ended)
-		outcome->status = W_EXITCODE(node_get_count(status, "exit", STATUS_MAX, error), 0);
+		outcome->status = W_EXITCODE(member_count(status, "exit", STATUS_MAX, error), 0);
 	outcome->interrupted = by ? signal_number(by, error) : 0;
-	outcome->timed_out = node_get_bool(record, "timed_out", error);
+	outcome->timed_out = member_bool(record, "timed_out", error);
 	read_error(record, "error", &outcome->error, error);
 	read_error(record, "exec_error", &outcome->exec_error, error);
 	if (outcome->exec_error.what && outcome->ended && outcome->status == 0)
-		document_reject(error, CONTRADICTS "the command could not be run, yet it passed");
+		members_reject(error, CONTRADICTS "the command could not be run, yet it passed");
 }
 
 static unsigned int choice_of(const char *setting, const char *word, struct error *error)
@@ -87,18 +93,18 @@ static unsigned int choice_of(const char *setting, const char *word, struct erro
 	for (unsigned int i = 0; choices[i]; i++)
 		if (streq(choices[i], word))
 			return i;
-	document_reject(error, "malformed: %s has no value %s", setting, word);
+	members_reject(error, "malformed: %s has no value %s", setting, word);
 	return 0;
 }
 
-static void read_rules(const struct node *record, struct settings *settings, struct error *error)
+static void read_rules(const json_t *record, struct settings *settings, struct error *error)
 {
-	const struct node *rules = node_get(record, "rules", NODE_OBJECT, error);
-	const struct node *findings = node_get_array(rules, "fail_on", NODE_STRING, error);
+	const json_t *rules = member_get(record, "rules", IS_OBJECT, error);
+	const json_t *findings = member_array(rules, "fail_on", IS_STRING, error);
 
-	settings->attempts = choice_of("attempts", node_get_text(rules, "attempts", error), error);
-	FOR_EACH(finding, findings)
-		settings->fail_on |= 1U << choice_of("fail-on", finding->text, error);
+	settings->attempts = choice_of("attempts", member_text(rules, "attempts", error), error);
+	for (size_t i = 0; i < json_array_size(findings); i++)
+		settings->fail_on |= 1U << choice_of("fail-on", element_text(findings, i), error);
 }
 
 static void check_protocol(const char *word, struct error *error)
@@ -106,35 +112,37 @@ static void check_protocol(const char *word, struct error *error)
 	for (enum protocol protocol = 0; protocol <= PROTOCOL_OTHER; protocol++)
 		if (streq(protocol_name(protocol), word))
 			return;
-	document_reject(error, "malformed: %s is no protocol", word);
+	members_reject(error, "malformed: %s is no protocol", word);
 }
 
-static void read_attempts(const struct node *record, struct attempts *attempts, struct error *error)
+static void read_attempts(const json_t *record, struct attempts *attempts, struct error *error)
 {
-	const struct node *list = node_get_array(record, "attempts", NODE_OBJECT, error);
-	const char *watched = node_get(record, "watched", NODE_STRING | NODE_NULL, error)->text;
+	const json_t *list = member_array(record, "attempts", IS_OBJECT, error);
+	const char *watched = member_text_or_null(record, "watched", error);
 
-	FOR_EACH(entry, list) {
-		check_protocol(node_get_text(entry, "protocol", error), error);
-		node_get_text(entry, "host", error);
-		if (!node_get_count(entry, "count", INT64_MAX, error))
-			document_reject(error,
-					CONTRADICTS "it lists an attempt that was never made");
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *entry = json_array_get(list, i);
+
+		check_protocol(member_text(entry, "protocol", error), error);
+		member_text(entry, "host", error);
+		if (!member_count(entry, "count", INT64_MAX, error))
+			members_reject(error,
+				       CONTRADICTS "it lists an attempt that was never made");
 		*LIST_ADD(attempts) = (struct attempt){
-			.ignored = node_get_bool(entry, "ignored", error),
-			.waived = node_get_bool(entry, "waived", error),
+			.ignored = member_bool(entry, "ignored", error),
+			.waived = member_bool(entry, "waived", error),
 		};
 	}
-	attempts->unlisted = node_get_count(record, "attempts_unlisted", INT64_MAX, error);
-	if (node_find(record, "attempts_unlisted_excused"))
+	attempts->unlisted = member_count(record, "attempts_unlisted", INT64_MAX, error);
+	if (json_object_get(record, "attempts_unlisted_excused"))
 		attempts->unlisted_excused =
-			node_get_count(record, "attempts_unlisted_excused", INT64_MAX, error);
+			member_count(record, "attempts_unlisted_excused", INT64_MAX, error);
 	attempts->names_watched = watched;
 	if (watched && !streq(watched, "all") && !streq(watched, "names"))
-		document_reject(error, "malformed: \"watched\" cannot be %s", watched);
+		members_reject(error, "malformed: \"watched\" cannot be %s", watched);
 	if (!attempts->names_watched &&
 	    (attempts->len || attempts->unlisted || attempts->unlisted_excused))
-		document_reject(error, CONTRADICTS "it has attempts, though nothing was watched");
+		members_reject(error, CONTRADICTS "it has attempts, though nothing was watched");
 }
 
 static enum change_kind kind_of(const char *word, struct error *error)
@@ -142,61 +150,64 @@ static enum change_kind kind_of(const char *word, struct error *error)
 	for (enum change_kind kind = 0; kind <= CHANGE_DELETED; kind++)
 		if (streq(change_kind_name(kind), word))
 			return kind;
-	document_reject(error, "malformed: %s is no kind of change", word);
+	members_reject(error, "malformed: %s is no kind of change", word);
 	return CHANGE_CREATED;
 }
 
 /* "kept" is in the order of the changes. It leaves out deletions, though `keep` can excuse them. */
-static void read_changes(const struct node *record, struct changes *changes, struct error *error)
+static void read_changes(const json_t *record, struct changes *changes, struct error *error)
 {
-	const struct node *list = node_get_array(record, "changes", NODE_OBJECT, error);
-	const struct node *kept = node_get_array(record, "kept", NODE_STRING, error);
+	const json_t *list = member_array(record, "changes", IS_OBJECT, error);
+	const json_t *kept = member_array(record, "kept", IS_STRING, error);
 	size_t matched = 0, deleted = 0;
 
-	FOR_EACH(entry, list) {
-		const char *path = node_get_text(entry, "path", error);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *entry = json_array_get(list, i);
+		const char *path = member_text(entry, "path", error);
 
-		if (kind_of(node_get_text(entry, "kind", error), error) == CHANGE_DELETED)
+		if (kind_of(member_text(entry, "kind", error), error) == CHANGE_DELETED)
 			deleted++;
-		else if (matched < kept->len && streq(kept->items[matched].text, path))
+		else if (matched < json_array_size(kept) &&
+			 streq(element_text(kept, matched), path))
 			matched++;
 	}
-	changes->unlisted = node_get_count(record, "changes_unlisted", INT64_MAX, error);
-	changes->dirt = node_get_count(record, "changes_not_kept", INT64_MAX, error);
-	if (matched < kept->len)
-		document_reject(error, CONTRADICTS "it kept a file that is not among the changes");
-	if (changes->dirt < list->len - matched - deleted ||
-	    changes->dirt > list->len - matched + changes->unlisted)
-		document_reject(error, CONTRADICTS "\"changes_not_kept\" does not fit the changes");
+	changes->unlisted = member_count(record, "changes_unlisted", INT64_MAX, error);
+	changes->dirt = member_count(record, "changes_not_kept", INT64_MAX, error);
+	if (matched < json_array_size(kept))
+		members_reject(error, CONTRADICTS "it kept a file that is not among the changes");
+	if (changes->dirt < json_array_size(list) - matched - deleted ||
+	    changes->dirt > json_array_size(list) - matched + changes->unlisted)
+		members_reject(error, CONTRADICTS "\"changes_not_kept\" does not fit the changes");
 }
 
-static void read_leaks(const struct node *record, struct leaks *leaks, struct error *error)
+static void read_leaks(const json_t *record, struct leaks *leaks, struct error *error)
 {
-	const struct node *list = node_get_array(record, "leaked", NODE_OBJECT, error);
+	const json_t *list = member_array(record, "leaked", IS_OBJECT, error);
 
-	FOR_EACH(entry, list)
-		LIST_ADD(leaks)->pid = (pid_t)node_get_count(entry, "pid", INT32_MAX, error);
+	for (size_t i = 0; i < json_array_size(list); i++)
+		LIST_ADD(leaks)->pid =
+			(pid_t)member_count(json_array_get(list, i), "pid", INT32_MAX, error);
 }
 
 /* The members that no verdict depends on must still be there. */
-static void check_details(const struct node *record, struct error *error)
+static void check_details(const json_t *record, struct error *error)
 {
 	static const char *const numbers[] = {
 		"seconds",	     "user_seconds",	  "system_seconds",
 		"peak_memory_bytes", "attempts_unrouted", "doors_unlisted",
 	};
 
-	node_get_array(record, "command", NODE_STRING, error);
-	node_get_array(record, "env", NODE_STRING, error);
-	node_get_array(record, "fallbacks", NODE_STRING, error);
-	node_get_array(record, "doors", NODE_OBJECT, error);
-	node_get(record, "workspace", NODE_STRING | NODE_NULL, error);
-	node_get(record, "workspace_mode", NODE_STRING | NODE_NULL, error);
+	member_array(record, "command", IS_STRING, error);
+	member_array(record, "env", IS_STRING, error);
+	member_array(record, "fallbacks", IS_STRING, error);
+	member_array(record, "doors", IS_OBJECT, error);
+	member_text_or_null(record, "workspace", error);
+	member_text_or_null(record, "workspace_mode", error);
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		node_get(record, numbers[i], NODE_NUMBER, error);
+		member_get(record, numbers[i], IS_NUMBER, error);
 }
 
-static struct ruling verify_run(const struct node *record, struct error *error)
+static struct verified verify_run(const json_t *record, struct error *error)
 {
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 	struct settings settings = { 0 };
@@ -209,38 +220,39 @@ static struct ruling verify_run(const struct node *record, struct error *error)
 	read_leaks(record, &outcome.leaks, error);
 	outcome_judge(&outcome, &settings);
 
-	const struct ruling ruling = { "run", verdict_name(outcome.verdict), outcome.exit_code,
-				       outcome.verdict == VERDICT_PASSED };
+	const struct verified verified = { "run", verdict_name(outcome.verdict), outcome.exit_code,
+					   outcome.verdict == VERDICT_PASSED };
 
-	if (ruling.passed && !outcome.attempts.names_watched)
-		document_reject(error, CONTRADICTS "it passed, though nothing was watched");
-	compare_claims(record, &ruling, error);
-	return ruling;
+	if (verified.passed && !outcome.attempts.names_watched)
+		members_reject(error, CONTRADICTS "it passed, though nothing was watched");
+	compare_claims(record, &verified, error);
+	return verified;
 }
 
-static void read_stages(const struct node *record, struct suite *suite, struct error *error)
+static void read_stages(const json_t *record, struct suite *suite, struct error *error)
 {
-	const struct node *list = node_get_array(record, "stages", NODE_OBJECT, error);
+	const json_t *list = member_array(record, "stages", IS_OBJECT, error);
 
-	for (size_t i = 0; i < list->len && !error->what; i++) {
-		const char *name = node_get_text(&list->items[i], "stage", error);
+	for (size_t i = 0; i < json_array_size(list) && !error->what; i++) {
+		const json_t *entry = json_array_get(list, i);
+		const char *name = member_text(entry, "stage", error);
 
-		check_format(&list->items[i], error);
+		check_format(entry, error);
 		*LIST_ADD(&suite->stages) = (struct stage){
 			.state = STAGE_ENDED,
-			.result.exit_code = verify_run(&list->items[i], error).exit_code,
+			.result.exit_code = verify_run(entry, error).exit_code,
 		};
 		if (error->what && *name)
 			error_context(error, "stage %s", name);
 	}
 }
 
-static struct ruling verify_stages(const struct node *record, struct error *error)
+static struct verified verify_stages(const json_t *record, struct error *error)
 {
 	AUTO_SUITE struct suite suite = { 0 };
-	int stated = (int)node_get_count(record, "exit_code", STATUS_MAX, error);
-	const char *failure = node_get(record, "error", NODE_STRING | NODE_NULL, error)->text;
-	size_t skipped = node_get_array(record, "skipped", NODE_OBJECT, error)->len;
+	int stated = (int)member_count(record, "exit_code", STATUS_MAX, error);
+	const char *failure = member_text_or_null(record, "error", error);
+	size_t skipped = json_array_size(member_array(record, "skipped", IS_OBJECT, error));
 
 	read_stages(record, &suite, error);
 	if (failure)
@@ -252,31 +264,31 @@ static struct ruling verify_stages(const struct node *record, struct error *erro
 	int code = suite_exit_code(&suite);
 
 	if (code != stated)
-		document_reject(error, CONTRADICTS "it says %d, but its stages give %d", stated,
-				code);
+		members_reject(error, CONTRADICTS "it says %d, but its stages give %d", stated,
+			       code);
 	if (!code && skipped)
-		document_reject(error, CONTRADICTS "it skipped stages, though none failed");
+		members_reject(error, CONTRADICTS "it skipped stages, though none failed");
 	if (!code && !suite.stages.len)
-		document_reject(error, CONTRADICTS "it passed, though no stage ran");
-	return (struct ruling){ "stages", verdict_name(code ? VERDICT_FAILED : VERDICT_PASSED),
-				code, !code };
+		members_reject(error, CONTRADICTS "it passed, though no stage ran");
+	return (struct verified){ "stages", verdict_name(code ? VERDICT_FAILED : VERDICT_PASSED),
+				  code, !code };
 }
 
-static void read_check(const struct node *entry, struct evidence *evidence, struct strv *listed,
+static void read_check(const json_t *entry, struct evidence *evidence, struct strv *listed,
 		       struct error *error)
 {
-	const char *name = node_get_text(entry, "name", error);
-	const char *in_jar = node_get(entry, "jar", NODE_STRING | NODE_NULL, error)->text;
-	const char *control = node_get(entry, "control", NODE_STRING | NODE_NULL, error)->text;
-	const char *stated = node_get_text(entry, "result", error);
+	const char *name = member_text(entry, "name", error);
+	const char *in_jar = member_text_or_null(entry, "jar", error);
+	const char *control = member_text_or_null(entry, "control", error);
+	const char *stated = member_text(entry, "result", error);
 	const struct sighting *sighting = evidence_find(evidence, name);
 
 	if (!sighting) {
-		document_reject(error, "newer than this belljar, which has no check %s", name);
+		members_reject(error, "newer than this belljar, which has no check %s", name);
 		return;
 	}
 	if (strv_has(listed, name))
-		document_reject(error, CONTRADICTS "the check %s appears twice", name);
+		members_reject(error, CONTRADICTS "the check %s appears twice", name);
 	strv_add(listed, name);
 	if (in_jar)
 		evidence_note(evidence, name, SIDE_JAR, in_jar);
@@ -286,53 +298,53 @@ static void read_check(const struct node *entry, struct evidence *evidence, stru
 	const char *result = result_name(evidence_result(evidence, sighting));
 
 	if (!streq(stated, result))
-		document_reject(error,
-				CONTRADICTS "the check %s says %s, but its observations give %s",
-				name, stated, result);
+		members_reject(error,
+			       CONTRADICTS "the check %s says %s, but its observations give %s",
+			       name, stated, result);
 }
 
-static struct ruling verify_selftest(const struct node *record, struct error *error)
+static struct verified verify_selftest(const json_t *record, struct error *error)
 {
-	const struct node *conditions = node_get(record, "conditions", NODE_OBJECT, error);
-	const struct node *checks = node_get_array(record, "checks", NODE_OBJECT, error);
+	const json_t *conditions = member_get(record, "conditions", IS_OBJECT, error);
+	const json_t *checks = member_array(record, "checks", IS_OBJECT, error);
 	AUTO_EVIDENCE struct evidence evidence;
 	AUTO_STRV struct strv listed = { 0 };
 
 	evidence_init(&evidence);
-	node_get_text(record, "selftest", error);
+	member_text(record, "selftest", error);
 	read_error(record, "error", &evidence.error, error);
 	for (const struct condition_row *row = conditions_table; row->name; row++)
-		if (node_get_bool(conditions, row->name, error))
+		if (member_bool(conditions, row->name, error))
 			evidence.conditions |= row->condition;
-	for (size_t i = 0; i < checks->len && !error->what; i++)
-		read_check(&checks->items[i], &evidence, &listed, error);
+	for (size_t i = 0; i < json_array_size(checks) && !error->what; i++)
+		read_check(json_array_get(checks, i), &evidence, &listed, error);
 	FOR_EACH(sighting, &evidence)
 		if (!strv_has(&listed, sighting->check->name))
-			document_reject(error, "incomplete: the check %s is missing",
-					sighting->check->name);
+			members_reject(error, "incomplete: the check %s is missing",
+				       sighting->check->name);
 
 	bool holds = evidence_holds(&evidence);
-	const struct ruling ruling = { "selftest",
-				       verdict_name(holds ? VERDICT_PASSED : VERDICT_FAILED),
-				       !holds, holds };
+	const struct verified verified = { "selftest",
+					   verdict_name(holds ? VERDICT_PASSED : VERDICT_FAILED),
+					   !holds, holds };
 
-	compare_claims(record, &ruling, error);
-	return ruling;
+	compare_claims(record, &verified, error);
+	return verified;
 }
 
-int verify_record(const char *text, size_t len, struct ruling *ruling, struct error *error)
+int verify_record(const char *text, size_t len, struct verified *verified, struct error *error)
 {
-	AUTO_NODE struct node record = { 0 };
+	json_auto_t *record = members_parse(text, len, error);
 
-	if (document_parse(&record, text, len, error) < 0)
+	if (!record)
 		return -1;
 	/* This comes first: in a newer format, no other field need mean what it does now. */
-	check_format(&record, error);
-	if (node_find(&record, "selftest") || node_find(&record, "checks"))
-		*ruling = verify_selftest(&record, error);
-	else if (node_find(&record, "stages") || node_find(&record, "skipped"))
-		*ruling = verify_stages(&record, error);
+	check_format(record, error);
+	if (json_object_get(record, "selftest") || json_object_get(record, "checks"))
+		*verified = verify_selftest(record, error);
+	else if (json_object_get(record, "stages") || json_object_get(record, "skipped"))
+		*verified = verify_stages(record, error);
 	else
-		*ruling = verify_run(&record, error);
+		*verified = verify_run(record, error);
 	return error->what ? -1 : 0;
 }

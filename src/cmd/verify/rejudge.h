@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-struct ruling {
+struct verified {
 	const char *subject; /* "run", "stages" or "selftest" */
 	const char *verdict;
 	int exit_code;
@@ -16,4 +16,4 @@ struct ruling {
  * Reads the record of a run, of stages or of a selftest. A NUL follows the @len bytes. It fails for
  * one that is malformed, incomplete, newer than this program, or at odds with itself.
  */
-int verify_record(const char *text, size_t len, struct ruling *ruling, struct error *error);
+int verify_record(const char *text, size_t len, struct verified *verified, struct error *error);

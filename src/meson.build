@@ -16,5 +16,8 @@ belljar_dep = declare_dependency(link_with: libbelljar, include_directories: '.'
 
 belljar = executable('belljar', 'cmd/main.c', dependencies: belljar_dep, install: true)
 
-subdir('completion')
+install_data('completion/belljar.bash', 'completion/belljar.zsh',
+  rename: ['bash-completion/completions/belljar', 'zsh/site-functions/_belljar'],
+  install_dir: get_option('datadir'),
+)
 subdir('apparmor')

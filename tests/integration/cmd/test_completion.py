@@ -1,54 +1,53 @@
 """The completion scripts, in real shells, against what the binary itself says."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 
 from harness.paths import CHECKOUT
 from harness.toolchains import require
 
-SOURCE = CHECKOUT / "src"
-TABLES = ["config/settings-table.c", "cmd/options.c", "cmd/subcommand.c"]
 CONFIG = "[stage unit]\nrun = true\n[stage lint]\nrun = true\n[stage '$(>ran)']\nrun = true\n"
 
 
-def generate(shell):
-    folder = SOURCE / "completion"
-    return subprocess.check_output([
-        sys.executable, "-B", folder / "generate.py", folder / f"{shell}.in",
-        *(SOURCE / table for table in TABLES),
-    ])
+def script_for(shell):
+    return (CHECKOUT / f"src/completion/belljar.{shell}").read_text()
 
 
 def offered_by_bash(jar, *words):
+    jar.write("bash", script_for("bash"))
     script = """source ./bash; COMP_WORDS=(belljar "$@") COMP_CWORD=$#
         _belljar; printf '%s\\n' "${COMPREPLY[@]}\""""
     return jar.outside.run("bash", "-c", script, "bash", *words).out.split()
 
 
-def test_both_scripts_know_each_subcommand_and_its_options(user_jar):
-    user_jar.write("bash", generate("bash"))
-    zsh = generate("zsh").decode()
-    names = offered_by_bash(user_jar, "")
+def offered_by_zsh(jar, *words):
+    """The names in what the script hands to zsh's own functions."""
+    jar.write("zsh", script_for("zsh"))
+    script = """_describe() { print -rl -- ${(P)2} }; _arguments() { print -rl -- $@ }
+        words=(belljar "$@") CURRENT=$(($# + 1)); source ./zsh"""
+    specs = jar.outside.run(require("zsh"), "-fc", script, "zsh", *words).out
+    return re.findall(r"^\*?([a-z-]+)", specs, re.M)
+
+
+@pytest.mark.parametrize("offered", [offered_by_bash, offered_by_zsh])
+def test_both_scripts_know_each_subcommand_and_its_options(user_jar, offered):
+    names = offered(user_jar, "")
     overview = user_jar.run("--help").out
     assert {"run", "stage", "verify"} <= set(names)
     assert set(re.findall(r"^  ([a-z]+)  ", overview, re.M)) | {"run"} == set(names)
     for name in names:
         options = set(re.findall(r"^  (--[a-z-]+)", user_jar.run(name, "--help").out, re.M))
-        assert set(offered_by_bash(user_jar, name, "--")) == options
-        specs = re.search(rf"^\t{name}\) .*?^\t\) ;;", zsh, re.M | re.S)[0]
-        assert set(re.findall(r"^\t\t'\*?(--[a-z-]+)", specs, re.M)) == options
+        assert set(offered(user_jar, name, "--")) == options
 
 
 def start_bash(jar):
-    jar.write("bash", generate("bash"))
+    jar.write("bash", script_for("bash"))
     return jar.outside.terminal("bash", "--norc", "-i"), "source ./bash"
 
 
 def start_zsh(jar):
-    jar.write("functions/_belljar", generate("zsh"))
+    jar.write("functions/_belljar", script_for("zsh"))
     setup = "fpath=($PWD/functions $fpath); autoload compinit; compinit -uD"
     return jar.outside.terminal(require("zsh"), "-f", "-i"), setup
 

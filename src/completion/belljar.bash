@@ -1,17 +1,17 @@
 # shellcheck shell=bash
-# Completion of belljar for bash. The lists are made from belljar's own tables.
+# Completion of belljar for bash. It learns the subcommands and options from belljar's --help.
 
-_belljar_subcommand() {
-	case $1 in
-	# @SUBCOMMANDS@
-	esac
-}
-
-# Fails unless the option takes a value.
+# Fails unless the option takes a value. Its choices, if any, are on the next line of the help.
 _belljar_value() {
-	case $1 in
-	# @VALUES@
-	*) return 1 ;;
+	local option=$'\n'"  $1 " rest=$'([^ ]+)[^\n]*(\n   +([^\n]*))?'
+	[[ $help =~ "$option"$rest ]] || return
+	words=${BASH_REMATCH[3]/ (default)/}
+	words=${words//,/}
+	case ${BASH_REMATCH[1]} in
+	PATH | FILE | GLOB) kind=files ;;
+	DIR) kind=folders ;;
+	NAME*) kind=variables ;;
+	*) kind=words ;;
 	esac
 }
 
@@ -22,7 +22,7 @@ _belljar_stages() {
 		if [[ $name == "$current"* ]]; then
 			printf '%q\n' "$name"
 		fi
-	done < <("${COMP_WORDS[0]}" stage --list "${config[@]}" 2>/dev/null)
+	done < <("$program" stage --list "${config[@]}" 2>/dev/null)
 }
 
 _belljar_offer() {
@@ -53,14 +53,19 @@ _belljar_command() {
 }
 
 _belljar() {
-	local current=${COMP_WORDS[COMP_CWORD]} names operands flags kind words word
-	local at=1 subcommand=run option='' config=()
-	# @NAMES@
+	local current=${COMP_WORDS[COMP_CWORD]} program=${COMP_WORDS[0]/#\~/$HOME}
+	local at=1 subcommand=run option='' config=() help operands kind words word
 
+	type -P -- "$program" >/dev/null || program=belljar
 	if [[ ${COMP_WORDS[1]} != -* ]]; then
 		subcommand=${COMP_WORDS[1]} at=2
 	fi
-	_belljar_subcommand "$subcommand"
+	help=$("$program" "$subcommand" --help 2>/dev/null)
+	case ${help%%$'\n'*} in
+	*NAME*) operands=stages ;;
+	*COMMAND*) operands='command' ;;
+	*FILE) operands=files ;;
+	esac
 
 	# Readline splits words at "=" and ":", so a value may be several of them.
 	for (( ; at < COMP_CWORD; at++)); do
@@ -86,12 +91,12 @@ _belljar() {
 	done
 
 	if ((at > COMP_CWORD)); then
-		kind=words words=$names
+		kind=words words=$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')
 	elif [[ $option ]]; then
 		current=${current#=}
 		_belljar_value "$option" || kind=none
 	elif [[ $current == -* ]]; then
-		kind=words words=$flags
+		kind=words words=$(sed -n 's/^  \(--[a-z-]*\).*/\1/p' <<<"$help")
 	else
 		kind=$operands
 	fi

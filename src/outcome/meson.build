@@ -1,6 +1,7 @@
 sources += files(
   'attempt.c',
   'fallback.c',
+  'notice.c',
   'outcome.c',
   'traffic.c',
 )

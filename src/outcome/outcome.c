@@ -56,6 +56,8 @@ void outcome_clear(struct outcome *outcome)
 	error_clear(&outcome->error);
 	error_clear(&outcome->exec_error);
 	fallbacks_clear(&outcome->fallbacks);
+	notices_clear(&outcome->notices);
+	discards_clear(&outcome->discards);
 	strv_clear(&outcome->hints);
 	attempts_clear(&outcome->attempts);
 	traffic_clear(&outcome->traffic);

@@ -12,6 +12,7 @@
 
 #include "outcome/attempt.h"
 #include "outcome/fallback.h"
+#include "outcome/notice.h"
 #include "outcome/traffic.h"
 
 #define EXIT_ATTEMPT 86
@@ -114,6 +115,7 @@ struct outcome {
 
 	struct error error;	 /* belljar's own failure */
 	enum jar_step step;	 /* of the set-up, where that failure came from */
+	bool needs_remedy;	 /* it came from the set-up or from init, and named none */
 	struct error exec_error; /* why the command could not be executed */
 	bool ended;		 /* the command ran, and `status` is its wait status */
 	int status;
@@ -126,12 +128,17 @@ struct outcome {
 
 	const char *workspace_mode; /* the one that was used, or NULL */
 	struct fallbacks fallbacks;
-	struct strv hints; /* lines for the user that change no verdict */
 	struct attempts attempts;
 	struct traffic traffic;
 	struct changes changes;
 	struct keeps keeps;
 	struct leaks leaks;
+
+	struct notices notices; /* advice_add() uses up these two */
+	struct discards discards;
+	bool git_tried_config, git_tried_head; /* to replace them, in vain */
+	bool advised;			       /* advice_add() has filled `hints` */
+	struct strv hints;		       /* lines for the user that change no verdict */
 };
 
 #define AUTO_OUTCOME AUTO(outcome_clear)

@@ -40,8 +40,5 @@ void traffic_clear(struct traffic *traffic);
 /* Adds the members "doors" and "doors_unlisted" to an open object. */
 void traffic_add_json(struct json *json, const struct traffic *traffic);
 
-/* Appends a line for each destination that could not be reached, with the cause. */
-void traffic_explain_failures(const struct traffic *traffic, struct strv *lines);
-
-/* Likewise for each destination that did not get all that the jar had sent. */
-void traffic_explain_losses(const struct traffic *traffic, struct strv *lines);
+/* The name of the setting. */
+const char *door_kind_name(enum door_kind kind);

@@ -1,8 +1,8 @@
 sources += files(
+  'advice.c',
   'attempt-advice.c',
   'exposure.c',
   'findings.c',
-  'hints.c',
   'host-probe.c',
   'junit.c',
   'record.c',

@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "jar/jar.h"
+#include "report/advice.h"
 #include "report/remedy.h"
 
 enum row {
@@ -186,6 +187,7 @@ static void supervise_silently(struct plan *plan, struct outcome *outcome)
 	bool diverted = saved >= 0 && sink >= 0 && dup2(sink, STDOUT_FILENO) >= 0;
 
 	jar_run(plan, outcome);
+	advice_add(plan, outcome);
 	if (diverted)
 		dup2(saved, STDOUT_FILENO);
 }

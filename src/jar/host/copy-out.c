@@ -66,24 +66,11 @@ static void list_change(struct changes *changes, const struct difference *differ
 					 difference->kind, kept };
 }
 
-static void hint_overridden(const struct tree *tree, const struct difference *file,
-			    struct outcome *outcome)
-{
-	const struct override *override = tree_override(tree, file->path);
-	AUTO_FREE char *word = text_shell_word(override->path);
-
-	strv_take(
-		&outcome->hints,
-		xasprintf(
-			"what the command wrote to %s was thrown away, as the jar did not show the real one (%s); to change that, pass --write %s",
-			word, override->why, word));
-}
-
 static void choose(const struct tree *tree, bool list_changes, struct differences *differences,
 		   struct setbacks *setbacks, struct outcome *outcome)
 {
 	bool is_workspace = tree_is_workspace(tree);
-	uintmax_t links_left = 0;
+	uint64_t links_left = 0;
 
 	FOR_EACH(change, differences) {
 		bool wanted = tree_carries(tree, change->path);
@@ -93,7 +80,11 @@ static void choose(const struct tree *tree, bool list_changes, struct difference
 				(struct setback){ path_join(tree->mount->path, change->path), NULL,
 						  ENAMETOOLONG };
 		if (wanted && change->overridden) {
-			hint_overridden(tree, change, outcome);
+			const struct override *override = tree_override(tree, change->path);
+
+			notices_add(&outcome->notices,
+				    (struct notice){ NOTICE_OVERRIDDEN, override->path,
+						     (char *) override->why });
 			wanted = false;
 		}
 		if (wanted && is_workspace && S_ISLNK(change->st.st_mode) && !change->minor &&
@@ -107,11 +98,8 @@ static void choose(const struct tree *tree, bool list_changes, struct difference
 			list_change(&outcome->changes, change, wanted);
 	}
 	if (links_left)
-		strv_take(
-			&outcome->hints,
-			xasprintf(
-				"keep left out %ju link%s that could lead out of the workspace; to keep those too, use --write",
-				links_left, text_plural(links_left)));
+		notices_add(&outcome->notices,
+			    (struct notice){ NOTICE_LINKS_LEFT, .count = links_left });
 }
 
 /*
@@ -205,7 +193,8 @@ void harvest(const struct tree *tree, bool list_changes, struct differences *dif
 		if (list_changes || !tree_is_workspace(tree))
 			outcome_fail(outcome, &error);
 		else
-			strv_take(&outcome->hints, xasprintf("%s; %s", error.what, error.remedy));
+			notices_add(&outcome->notices,
+				    (struct notice){ NOTICE_UNREADABLE, tree->mount->path });
 	}
 	choose(tree, list_changes, differences, &setbacks, outcome);
 	tree_export(tree, differences, &setbacks);

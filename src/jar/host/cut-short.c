@@ -1,17 +1,5 @@
 #include "jar/host/cut-short.h"
 
-static void explain(const struct cut_short *cut, struct outcome *outcome)
-{
-	if (cut->work > WORK_ASIDE)
-		strv_add(
-			&outcome->hints,
-			"what the command left running was still working, so its output may be incomplete; it may go on for as long as a --timeout allows, such as --timeout 10m");
-	if (cut->output)
-		strv_add(
-			&outcome->hints,
-			"the end of the command's output is lost, as nothing read it in time; send it to a file");
-}
-
 /* Neither a signal nor the timeout ended the wait, but a limit of our own. */
 static void fail(const struct cut_short *cut, struct outcome *outcome)
 {
@@ -37,9 +25,10 @@ void cut_short_account(const struct cut_short *cut, const struct settings *setti
 	bool counts_as_leak = settings->fail_on & FAIL_ON_LEAK;
 	bool loses = cut->output || outcome->traffic.cut;
 
-	traffic_explain_losses(&outcome->traffic, &outcome->hints);
-	if (!counts_as_leak || cut->work == WORK_PIPED || cut->output)
-		explain(cut, outcome);
+	if (cut->work > (counts_as_leak && !cut->output ? WORK_OUTPUT : WORK_ASIDE))
+		notices_add(&outcome->notices, (struct notice){ NOTICE_STILL_WORKING });
+	if (cut->output)
+		notices_add(&outcome->notices, (struct notice){ NOTICE_OUTPUT_LOST });
 	/* A command that has failed keeps its status. */
 	if (!outcome->ended || outcome->status != 0 || outcome->timed_out)
 		return;

@@ -22,7 +22,7 @@ static char *find_free_name(const char *path)
 	return name;
 }
 
-static void set_aside(const struct plan *plan, const char *path, struct outcome *outcome)
+static void set_aside(const struct plan *plan, char *path, struct outcome *outcome)
 {
 	AUTO_FREE char *name = find_free_name(path);
 	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
@@ -34,11 +34,7 @@ static void set_aside(const struct plan *plan, const char *path, struct outcome 
 		outcome_fail(outcome, &error);
 		return;
 	}
-	strv_take(
-		&outcome->hints,
-		xasprintf(
-			"the new %s would decide what runs outside the jar, and is now %s; to let the command make it, pass --write %s",
-			word, path_name(name), word));
+	notices_add(&outcome->notices, (struct notice){ NOTICE_DISARMED, path, name });
 }
 
 void set_aside_new_commands(const struct plan *plan, struct outcome *outcome)
@@ -57,8 +53,11 @@ void set_aside_and_say(const struct plan *plan)
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 
 	set_aside_new_commands(plan, &outcome);
-	FOR_EACH(hint, &outcome.hints)
-		say("%s", *hint);
+	FOR_EACH(notice, &outcome.notices) {
+		AUTO_FREE char *line = notice_describe_disarmed(notice, plan);
+
+		say("%s", line);
+	}
 	if (outcome.error.what)
 		say_error(&outcome.error);
 }

@@ -4,20 +4,19 @@
  */
 #pragma once
 
-#include "plan/plan.h"
+#include "outcome/outcome.h"
 
 struct git_locks {
 	const char *config; /* the plan's; NULL if nothing is watched */
 	int inotify, watch;
 };
 
-/* Watches the folder of @config, unless that is NULL. Where the kernel refuses, there is no advice.
- */
+/* Watches the folder of @config, unless that is NULL. A refusal only costs the advice. */
 void git_locks_watch(struct git_locks *locks, const char *config);
 
-/* Call it early: the kernel takes milliseconds to free a watch, and clearing waits for that. */
-void git_locks_stop(const struct git_locks *locks);
+/*
+ * Notes in @outcome what git has tried. Call it early: the kernel takes milliseconds to free a
+ * watch, and clearing waits for that.
+ */
+void git_locks_stop(const struct git_locks *locks, struct outcome *outcome);
 void git_locks_clear(struct git_locks *locks);
-
-/* For a run that failed: appends a line if git tried to change a file that is read-only. */
-void git_locks_add_hint(const struct git_locks *locks, const struct plan *plan, struct strv *hints);

@@ -1,8 +1,9 @@
 #include "jar/host/results.h"
 
+#include <sys/vfs.h>
+
 #include "base/clock.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "jar/host/copy-out.h"
@@ -11,9 +12,7 @@
 #include "jar/host/tree/inventory.h"
 #include "jar/host/tree/named-paths.h"
 #include "plan/glob.h"
-#include "plan/secrets/credentials.h"
-#include "report/hints.h"
-#include "report/remedy.h"
+#include "report/advice.h"
 
 /* In front of a glob, this says that it often matches nothing. */
 #define KEEP_IF_ANY "././"
@@ -95,10 +94,9 @@ static void trees_harvest(struct trees *trees, bool list_changes, bool by_hand,
 	const struct plan *plan = trees->plan;
 	struct tree *workspace = find_workspace(trees);
 	AUTO(differences_clear) struct differences changes = { 0 };
-	AUTO(discards_clear) struct discards discards = { 0 };
 	AUTO_STRV struct strv named = named_paths_find(plan);
 
-	discards_add_scratch(&discards, plan, trees->root, &named);
+	discards_add_scratch(&outcome->discards, plan, trees->root, &named);
 	FOR_EACH(tree, trees) {
 		AUTO(differences_clear) struct differences written = { 0 };
 
@@ -108,10 +106,10 @@ static void trees_harvest(struct trees *trees, bool list_changes, bool by_hand,
 				outcome);
 	}
 	if (workspace)
-		discards_add_changes(&discards, workspace, &changes, &named,
+		discards_add_changes(&outcome->discards, workspace, &changes, &named,
 				     choose_extent(plan, by_hand, outcome));
-	if (discards.len)
-		strv_take(&outcome->hints, discards_describe(&discards, plan, "pass"));
+	if (outcome->discards.len)
+		notices_add(&outcome->notices, (struct notice){ NOTICE_DISCARDS });
 	if (!outcome->exec_error.what)
 		try_keeps(trees, &changes, outcome);
 	trees->harvested = (int64_t)clock_read(CLOCK_REALTIME);
@@ -129,33 +127,33 @@ static char *trees_describe_later_changes(struct trees *trees)
 	FOR_EACH(change, &changes)
 		change->minor = change->minor || stamp_of(&change->st).ctime < trees->harvested;
 	discards_add_changes(&discards, workspace, &changes, &(struct strv){ 0 }, DISCARDS_ALL);
-	return discards_describe(&discards, trees->plan, "make such edits in belljar shell");
+	return discards.len ? discards_describe(&discards, trees->plan,
+						"make such edits in belljar shell")
+			    : NULL;
+}
+
+/* One tmpfs holds every tree, and all else that is writable. */
+static bool tmpfs_is_full(const struct trees *trees)
+{
+	struct statfs fs;
+
+	return trees->len && fstatfs(trees->items->slot, &fs) == 0 && (!fs.f_bavail || !fs.f_ffree);
 }
 
 void results_collect(const struct plan *plan, struct trees *trees, const struct git_locks *locks,
 		     const struct cut_short *cut, bool started, struct outcome *outcome)
 {
-	int code = outcome->ended ? process_exit_code(outcome->status) : 0;
-
-	git_locks_stop(locks);
-	if (outcome->error.what)
-		remedy_add(&outcome->error, outcome->step);
+	git_locks_stop(locks, outcome);
+	outcome->needs_remedy = outcome->error.what && !outcome->error.remedy;
 	cut_short_account(cut, plan->settings, outcome);
 	if (started) {
 		trees_harvest(trees, plan->asked.list_changes, plan->asked.by_hand, outcome);
 		set_aside_new_commands(plan, outcome);
 	}
-	if (code && trees->len)
-		hints_add_full_tmpfs(trees->items, outcome);
-	if (code == EXIT_CANNOT_EXECUTE || code == EXIT_NOT_FOUND)
-		hints_explain_exec(plan, outcome);
+	if (outcome->ended && outcome->status && tmpfs_is_full(trees))
+		notices_add(&outcome->notices, (struct notice){ NOTICE_TMPFS_FULL });
 	outcome_judge(outcome, plan->settings);
-	if (outcome->exit_code)
-		traffic_explain_failures(&outcome->traffic, &outcome->hints);
-	if (outcome->verdict == VERDICT_FAILED) {
-		git_locks_add_hint(locks, plan, &outcome->hints);
-		credentials_add_hint(plan, &outcome->hints);
-	}
+	advice_add(plan, outcome);
 }
 
 void results_after_shell(const struct plan *plan, struct trees *trees)

@@ -13,7 +13,6 @@
 #include "plan/tools/build-tools.h"
 
 #define TOOLS_DEPTH 2
-#define HINT_NAMES_MAX 5
 
 /* A folder of tools, and how far below it the search goes. */
 struct place {
@@ -231,31 +230,4 @@ int credentials_withhold(struct plan *plan, const struct strv *found, struct err
 	git_exclude_withheld(&search.withholder);
 	guard_protect(plan, found, &repositories, error);
 	return error->what ? -1 : 0;
-}
-
-void credentials_add_hint(const struct plan *plan, struct strv *hints)
-{
-	AUTO_BUF struct buf flags = { 0 };
-	size_t count = 0;
-
-	FOR_EACH(entry, &plan->withheld) {
-		if (!entry->whole || !path_below(entry->path, plan->workspace) ||
-		    ++count > HINT_NAMES_MAX)
-			continue;
-
-		AUTO_FREE char *word =
-			text_shell_word(path_below(entry->path, plan->cwd) ?: entry->path);
-
-		buf_printf(&flags, " --read %s", word);
-	}
-	if (count > HINT_NAMES_MAX)
-		buf_printf(&flags, "; `belljar explain` lists the other %zu",
-			   count - HINT_NAMES_MAX);
-	if (count)
-		strv_take(
-			hints,
-			xasprintf(
-				"the jar left out %s that may hold secrets; if the command needs %s, pass%s",
-				count == 1 ? "an untracked file" : "untracked files",
-				count == 1 ? "it" : "them", flags.data));
 }

@@ -11,6 +11,3 @@ int credentials_search(struct plan *plan, struct strv *found, struct error *erro
  * what runs outside it. The mounts must be settled, and are so no longer.
  */
 int credentials_withhold(struct plan *plan, const struct strv *found, struct error *error);
-
-/* For a run that failed: appends lines on what was withheld from it or protected, if anything. */
-void credentials_add_hint(const struct plan *plan, struct strv *hints);

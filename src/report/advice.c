@@ -1,0 +1,301 @@
+#include "report/advice.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <link.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "plan/tools/programs.h"
+#include "report/remedy.h"
+
+#define ARGUMENTS_MAX 256
+#define NAMES_SHOWN 5
+
+static PRINTF(2, 3) void hint(struct strv *lines, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	strv_take(lines, xvasprintf(format, args));
+	va_end(args);
+}
+
+/*
+ * A command that could not be run
+ */
+
+/* The dynamic loader that a native program names, or NULL. */
+static char *find_loader(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	ElfW(Ehdr) file;
+	ElfW(Phdr) segment;
+
+	if (pread(fd, &file, sizeof(file), 0) != sizeof(file) ||
+	    memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	for (size_t i = 0; i < file.e_phnum; i++) {
+		if (pread(fd, &segment, sizeof(segment),
+			  (off_t)(file.e_phoff + i * sizeof(segment))) != sizeof(segment))
+			break;
+		if (segment.p_type != PT_INTERP || segment.p_filesz > PATH_MAX)
+			continue;
+
+		AUTO_FREE char *loader = xcalloc(segment.p_filesz + 1, 1);
+
+		return pread(fd, loader, segment.p_filesz, (off_t)segment.p_offset) < 0
+			       ? NULL
+			       : TAKE(loader);
+	}
+	return NULL;
+}
+
+/* A sentence if @path is a program that the host has and the jar does not show; else NULL. */
+static char *explain_if_hidden(const struct plan *plan, const char *path)
+{
+	AUTO_FREE char *full = path_join(plan->cwd, path);
+	AUTO_STRV struct strv route = { 0 };
+	char *real = path_resolve(full, &route);
+
+	if (!real)
+		return NULL;
+	strv_take(&route, real);
+	if (path_type("/", real) != S_IFREG || access(real, X_OK) < 0)
+		return NULL;
+
+	const struct mount *holder = mounts_holder(&plan->mounts, real);
+	bool shown = true;
+
+	FOR_EACH(step, &route)
+		shown = shown && mounts_show(&plan->mounts, *step);
+	if (shown)
+		return NULL;
+
+	AUTO_FREE char *word = text_shell_word(full);
+
+	if (holder && holder->kind == MOUNT_HIDE && holder->rank == RANK_USER)
+		return xasprintf("%s is covered by the hide setting: drop that, or pass --read %s",
+				 word, word);
+	return xasprintf("%s exists, but the jar does not show it: pass --read %s", word, word);
+}
+
+static char *explain_program(const struct plan *plan, const char *path)
+{
+	char *sentence = explain_if_hidden(plan, path);
+
+	if (sentence || path_type(plan->cwd, path) != S_IFREG)
+		return sentence;
+
+	AUTO_FREE char *full = path_join(plan->cwd, path);
+	AUTO_FREE char *interpreter = programs_interpreter(full) ?: find_loader(full);
+
+	return interpreter ? explain_if_hidden(plan, interpreter) : NULL;
+}
+
+static char *find_hidden_program(const struct plan *plan)
+{
+	char *sentence = plan->program ? explain_program(plan, plan->program) : NULL;
+
+	for (size_t i = 1; i < plan->argv.len && i < ARGUMENTS_MAX; i++) {
+		AUTO_FREE char *line = xstrdup(plan->argv.items[i]);
+		char *rest = line;
+
+		for (const char *word; !sentence && (word = strsep(&rest, " \t\r\n;&|()<>'\""));) {
+			AUTO_FREE char *program = *word ? programs_find(plan, word) : NULL;
+
+			if (program)
+				sentence = explain_program(plan, program);
+		}
+	}
+	return sentence;
+}
+
+/* Says why, and names the --read for a program that is only hidden. */
+static void explain_exec(const struct plan *plan, struct outcome *outcome)
+{
+	struct error *error = &outcome->exec_error;
+	AUTO_FREE char *hidden = find_hidden_program(plan);
+
+	if (!error->what) {
+		if (hidden)
+			strv_take(&outcome->hints, TAKE(hidden));
+	} else if (hidden) {
+		error_remedy(error, "%s", hidden);
+	} else if (!plan->program && strchr(plan->argv.items[0], '=')) {
+		error_remedy(error, "to set a variable, pass --env NAME=VALUE before the --");
+	} else if (!plan->program && strchr(plan->argv.items[0], ' ')) {
+		error_remedy(error, "for a line of shell, write: belljar -- sh -c 'LINE'");
+	} else if (error->code == ENOENT && plan->program && access(plan->program, X_OK) == 0) {
+		error_remedy(
+			error,
+			"the file exists, but the interpreter that it names does not: check its first line");
+	} else if (error->code == ENOENT || error->code == ENOTDIR) {
+		error_remedy(error,
+			     "check its name and PATH; `belljar --help` lists the subcommands");
+	} else {
+		error_remedy(error, "check that it is a program, with its run bit set (chmod +x)");
+	}
+}
+
+/*
+ * Doors
+ */
+
+static void explain_losses(const struct traffic *traffic, struct strv *hints)
+{
+	size_t shown = 0;
+
+	FOR_EACH(use, traffic) {
+		if (!use->lost || shown++ >= NAMES_SHOWN)
+			continue;
+
+		AUTO_FREE char *target = host_format(use->host, use->port);
+
+		hint(hints,
+		     "%s: at least %" PRIu64
+		     " byte%s never reached %s%s; make the command wait for an answer before it exits",
+		     door_kind_name(use->kind), use->lost, text_plural(use->lost),
+		     use->kind == DOOR_PUBLISH ? "a client of " : "", target);
+	}
+}
+
+static void explain_failures(const struct traffic *traffic, struct strv *hints)
+{
+	size_t shown = 0;
+
+	FOR_EACH(use, traffic) {
+		if (!use->failures || shown++ >= NAMES_SHOWN)
+			continue;
+
+		AUTO_FREE char *target = use->kind == DOOR_PUBLISH
+						 ? xasprintf("port %u in the jar", use->jar_port)
+						 : host_format(use->host, use->port);
+
+		hint(hints, "%s: %" PRIu64 " connection%s to %s failed: %s",
+		     door_kind_name(use->kind), use->failures, text_plural(use->failures), target,
+		     use->cause);
+	}
+}
+
+/*
+ * Files
+ */
+
+static void add_flag(struct buf *flags, const struct plan *plan, const char *flag, const char *path)
+{
+	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
+
+	buf_printf(flags, " %s %s", flag, word);
+}
+
+static void explain_git(const struct plan *plan, struct outcome *outcome)
+{
+	AUTO_FREE char *folder = path_parent(plan->guard.git_config);
+	AUTO_FREE char *logs = path_join(folder, "logs");
+	AUTO_BUF struct buf flags = { 0 };
+
+	if (outcome->git_tried_config)
+		add_flag(&flags, plan, "--write", plan->guard.git_config);
+	/* A reflog that holds a token is a read-only copy too, and stops every commit. */
+	FOR_EACH(entry, &plan->withheld)
+		if (outcome->git_tried_head && path_below(entry->path, logs))
+			add_flag(&flags, plan, "--write", entry->path);
+	if (flags.len)
+		hint(&outcome->hints,
+		     "some of git's files were read-only; if the command must change them, pass%s",
+		     flags.data);
+}
+
+static void explain_withheld(const struct plan *plan, struct strv *hints)
+{
+	AUTO_BUF struct buf flags = { 0 };
+	size_t count = 0;
+
+	FOR_EACH(entry, &plan->withheld)
+		if (entry->whole && path_below(entry->path, plan->workspace) &&
+		    ++count <= NAMES_SHOWN)
+			add_flag(&flags, plan, "--read", entry->path);
+	if (count > NAMES_SHOWN)
+		buf_printf(&flags, "; `belljar explain` lists the other %zu", count - NAMES_SHOWN);
+	if (count)
+		hint(hints,
+		     "the jar left out %s that may hold secrets; if the command needs %s, pass%s",
+		     count == 1 ? "an untracked file" : "untracked files",
+		     count == 1 ? "it" : "them", flags.data);
+}
+
+static char *describe_notice(const struct notice *notice, const struct plan *plan,
+			     const struct outcome *outcome)
+{
+	AUTO_FREE char *word = text_shell_word(notice->path ?: "");
+
+	switch (notice->kind) {
+	case NOTICE_STILL_WORKING:
+		return xstrdup(
+			"what the command left running was still working, so its output may be incomplete; it may go on for as long as a --timeout allows, such as --timeout 10m");
+	case NOTICE_OUTPUT_LOST:
+		return xstrdup(
+			"the end of the command's output is lost, as nothing read it in time; send it to a file");
+	case NOTICE_UNREADABLE:
+		return xasprintf(
+			"cannot read what the command left in %s; root needs CAP_DAC_OVERRIDE for that; check `ulimit -n` too",
+			notice->path);
+	case NOTICE_OVERRIDDEN:
+		return xasprintf(
+			"what the command wrote to %s was thrown away, as the jar did not show the real one (%s); to change that, pass --write %s",
+			word, notice->detail, word);
+	case NOTICE_LINKS_LEFT:
+		return xasprintf(
+			"keep left out %" PRIu64
+			" link%s that could lead out of the workspace; to keep those too, use --write",
+			notice->count, text_plural(notice->count));
+	case NOTICE_DISCARDS:
+		return discards_describe(&outcome->discards, plan, "pass");
+	case NOTICE_DISARMED:
+		return notice_describe_disarmed(notice, plan);
+	case NOTICE_TMPFS_FULL:
+		break;
+	}
+	return xstrdup(
+		"the jar's tmpfs is full: pass a larger --tmpfs-size, or --write DIR for large output");
+}
+
+/* Files that could not be copied out afterwards have added lines of their own. */
+static void add_remedy(struct outcome *outcome)
+{
+	AUTO_FREE char *later = TAKE(outcome->error.remedy);
+
+	remedy_add(&outcome->error, outcome->step);
+	if (later)
+		error_remedy(&outcome->error, "%s\n%s", outcome->error.remedy, later);
+}
+
+void advice_add(const struct plan *plan, struct outcome *outcome)
+{
+	int code = outcome->ended ? process_exit_code(outcome->status) : 0;
+
+	if (outcome->advised)
+		return;
+	outcome->advised = true;
+	if (outcome->needs_remedy)
+		add_remedy(outcome);
+	explain_losses(&outcome->traffic, &outcome->hints);
+	FOR_EACH(notice, &outcome->notices)
+		strv_take(&outcome->hints, describe_notice(notice, plan, outcome));
+	notices_clear(&outcome->notices);
+	discards_clear(&outcome->discards);
+	if (code == EXIT_CANNOT_EXECUTE || code == EXIT_NOT_FOUND)
+		explain_exec(plan, outcome);
+	if (outcome->exit_code)
+		explain_failures(&outcome->traffic, &outcome->hints);
+	if (outcome->verdict != VERDICT_FAILED)
+		return;
+	if (plan->guard.git_config)
+		explain_git(plan, outcome);
+	explain_withheld(plan, &outcome->hints);
+}

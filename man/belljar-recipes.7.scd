@@ -23,7 +23,14 @@ runs cannot disturb each other. This works for root too. On Debian and Ubuntu,
 belljar -- pg_virtualenv pytest
 ```
 
-Elsewhere, put the steps in _belljar.ini_ as a _stage_, which is a named command.
+To create a database first, give both commands to one shell. Otherwise your own shell
+would run the second one outside the jar.
+
+```
+belljar -- pg_virtualenv sh -c 'createdb app_test && pytest'
+```
+
+On other systems, put the steps in _belljar.ini_ as a _stage_, which is a named command.
 *initdb* and *pg_ctl* must be on *PATH*.
 
 ```
@@ -40,8 +47,9 @@ run =
 belljar stage db
 ```
 
-To use a server that is already running, forward its port and pass on the variable that
-your tests read. What they write to that server is not thrown away.
+The jar's _localhost_ is not the host's, so a server that is already running gives
+"Connection refused". To use it, forward its port and pass on the variable that your
+tests read. What they write to that server is not thrown away.
 
 ```
 belljar --forward 5432 --env DATABASE_URL -- pytest
@@ -62,16 +70,19 @@ screenshots and traces, and *././* stops belljar from warning when there are non
 belljar --keep ././test-results -- npx playwright test
 ```
 
-Chromium contacts Google on its own, which fails the run. Give it this argument, in
+Chromium contacts Google on its own, which can fail the run. Give it this argument, in
 Playwright under _use.launchOptions.args_:
 
 ```
 --host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1
 ```
 
-That also stops your pages' own requests before belljar can see them. To have those
-reported, leave the argument out and ignore Google's hosts instead. These cover Chromium
-156; the report names any others.
+After a page fails to load, Chromium may still probe Google's DNS servers, so fix that
+page first.
+
+The argument also stops your pages' own requests before belljar can see them. To have
+those reported, leave the argument out and ignore Google's hosts instead. These cover
+Chromium 156; the report names any others.
 
 ```
 [sandbox]
@@ -102,7 +113,8 @@ belljar --fail-on dirty -- npx jest
 ```
 
 Any changed file counts, even one that git ignores. Add a *--keep* for each cache or
-report that the suite is meant to write.
+report that the suite is meant to write. For pytest, those are _.pytest_cache_ and
+_\*\*/\_\_pycache\_\__.
 
 # COVERAGE
 
@@ -245,8 +257,8 @@ jobs:
       - run: belljar stage "$STAGE"
 ```
 
-The jar never sees the job's token in _.git/config_. *persist-credentials: false* hides
-it from *belljar prepare* too.
+The jar shows _.git/config_ without the job's token. *persist-credentials: false* keeps
+the token from *belljar prepare* too.
 
 ## GitLab CI
 

@@ -2,7 +2,7 @@ belljar-selftest(1)
 
 # NAME
 
-belljar-selftest - find out why a jar does not start, check that it is tight, and check a record
+belljar-selftest - find out why a jar does not start, check that it is sealed, and check a record
 
 # SYNOPSIS
 
@@ -82,9 +82,10 @@ shared machine.
 
 # SELFTEST
 
-*belljar selftest* checks that jars on this host are tight. It plants made-up secrets,
-starts mock servers, and tries to reach them from seven jars at once. A refusal counts
-only if the same probe, the _control_, succeeds without a jar. It checks:
+*belljar selftest* checks that jars on this host are sealed: nothing gets in or out
+unasked. It plants made-up secrets, starts mock servers, and tries to reach them from
+seven jars at once. A refusal counts only if the same probe, the _control_, succeeds
+without a jar. It checks:
 
 - that variables, files and agents' sockets are hidden, and that parallel runs each have
   a fresh home and _/tmp_;

@@ -18,6 +18,8 @@ Put *belljar --* in front of the command that runs your tests:
 
 	belljar -- pytest
 
+For several commands, write *belljar -- sh -c 'make && make test'*.
+
 The command runs in a sandbox, the _jar_. It has no network but loopback, a fresh home,
 and few of your environment variables. It can change the project's folder, the
 _workspace_, but the changes are thrown away.
@@ -47,7 +49,7 @@ with "belljar: ".
 	Split a suite into named parts, called _stages_. See *belljar-stage*(1).
 
 *doctor*, *selftest*, *verify*
-	Find out why a jar does not start, or whether it is tight. See
+	Find out why a jar does not start, or whether it is really sealed. See
 	*belljar-selftest*(1).
 
 # SETTINGS
@@ -108,7 +110,8 @@ home. Where paths overlap, the deeper one decides. For the same path, *hide* bea
 *--workspace-mode* *auto* | *overlay* | *copy* | *empty*
 	An overlay is a writable layer over the real files, and starts at once however
 	large they are. *auto*, the default, uses one where it can and copies otherwise.
-	To show the real folder, pass *--write .* or *--read .*
+	*empty* gives the command an empty folder. To show the real folder, pass
+	*--write .* or *--read .*
 
 *--tmpfs-size* _SIZE_
 	Limit all writes to the workspace, the home and the temporary folders together,
@@ -260,8 +263,8 @@ The search has limits:
 
 # EXIT STATUS
 
-belljar exits with the command's status, or 128+_N_ after signal _N_, unless one of
-these applies. The first that applies wins.
+belljar exits with the command's status, or 128 plus the number of the signal that ended
+it, unless one of these applies. The first that applies wins.
 
 *125*
 	belljar failed in its options, its set-up or saving a result. Lost output, lost

@@ -71,7 +71,7 @@ def test_postgresql_starts_in_the_jar(jar):
     add_pytest(jar)
     jar.write("test_db.py", "import psycopg2\ndef test_db(): psycopg2.connect('').close()\n")
     jar.write("belljar.ini", *configs("A DATABASE"))
-    for line in commands("A DATABASE")[:2]:
+    for line in commands("A DATABASE")[:3]:
         result = jar.outside.sh(line, timeout=120)
         assert "1 passed" in result.out
         assert "left running" not in result.stderr

@@ -1,17 +1,21 @@
-/* What is taken from a tree at the end: the list of changes, `keep`, and write-backs. */
+/* Carrying differences out of the jar, to the host: for `keep`, and for a write-back. */
 #pragma once
 
 #include "jar/host/tree/diff.h"
-#include "outcome/outcome.h"
-
-#define CHANGES_MAX 10000
-
-/* Whether there is anything to take from this tree. */
-bool harvest_compares(const struct tree *tree);
 
 /*
- * Finds the tree's @differences, and carries out those that are wanted. The jar's processes must be
- * dead. A failure goes to the outcome, and the rest is still done.
+ * Makes the @differences that are `carried` on the host. A failure goes to @outcome, and the rest
+ * is still done.
+ *
+ * No file is overwritten or deleted that somebody else has changed since the start. Each appears
+ * whole or not at all, without set-id bits or attributes. Nothing is deleted until all else is
+ * there, so a file that the command moved has one of its names whenever this is cut short. No link
+ * on the host is followed.
+ *
+ * What `keep` makes is the caller's, under their umask. A write-back makes what a write through
+ * an id-mapped mount would have made.
  */
-void harvest(const struct tree *tree, bool list_changes, struct differences *differences,
-	     struct outcome *outcome);
+void copy_out(const struct tree *tree, const struct differences *differences,
+	      struct outcome *outcome);
+
+#define harvest_compares tree_is_compared

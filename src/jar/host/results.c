@@ -1,29 +1,180 @@
 #include "jar/host/results.h"
 
+#include <errno.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "jar/host/copy-out.h"
 #include "jar/host/disarm.h"
 #include "jar/host/tree/discards.h"
-#include "jar/host/tree/inventory.h"
-#include "jar/host/tree/named-paths.h"
 #include "plan/glob.h"
 #include "report/advice.h"
 
+#define CHANGES_MAX 10000
 /* In front of a glob, this says that it often matches nothing. */
 #define KEEP_IF_ANY "././"
 
-static struct tree *find_workspace(const struct trees *trees)
+/*
+ * What was still under way
+ */
+
+/* Neither a signal nor the timeout ended the wait, but a limit of our own. */
+static void fail_cut_short(const struct cut_short *cut, struct outcome *outcome)
 {
-	FOR_EACH(tree, trees)
-		if (tree_is_workspace(tree))
-			return tree;
-	return NULL;
+	AUTO_ERROR struct error error = { 0 };
+
+	if (cut->work == WORK_PIPED)
+		error_set(
+			&error, 0,
+			"a helper had not worked off the command's output %d seconds after its end",
+			REAPER_PIPED_SECONDS);
+	else
+		error_set(
+			&error, 0,
+			"what the command sent through a door is lost: its receiver took nothing for %d seconds",
+			TRAFFIC_STALL_SECONDS);
+	error_remedy(&error, "to wait longer, set a limit for the whole run: --timeout 10m");
+	outcome_fail(outcome, &error);
 }
+
+/* If anything of the user's is lost, the run cannot pass. */
+static void account_for_losses(const struct cut_short *cut, const struct settings *settings,
+			       struct outcome *outcome)
+{
+	bool counts_as_leak = settings->fail_on & FAIL_ON_LEAK;
+	bool loses = cut->output || outcome->traffic.cut;
+
+	if (cut->work > (counts_as_leak && !cut->output ? WORK_OUTPUT : WORK_ASIDE))
+		notices_add(&outcome->notices, (struct notice){ NOTICE_STILL_WORKING });
+	if (cut->output)
+		notices_add(&outcome->notices, (struct notice){ NOTICE_OUTPUT_LOST });
+	/* A command that has failed keeps its status. */
+	if (!outcome->ended || outcome->status != 0 || outcome->timed_out)
+		return;
+	if (outcome->interrupted) {
+		if (loses || cut->work > WORK_ASIDE)
+			outcome->ended = false;
+	} else if (cut->late) {
+		outcome->timed_out =
+			loses || cut->work > (counts_as_leak ? WORK_OUTPUT : WORK_ASIDE);
+	} else if (loses || (cut->work == WORK_PIPED && !counts_as_leak)) {
+		fail_cut_short(cut, outcome);
+	}
+}
+
+/*
+ * What goes out
+ */
+
+/* Whoever uploads the results would follow a link that leads out of the workspace. */
+static bool link_stays_inside(const struct tree *tree, const struct difference *link)
+{
+	AUTO_CLOSE int fd = tree_open(tree, link->path, &link->st);
+	AUTO_FREE char *target = fd_readlink(fd, "");
+	const char *rest = target;
+
+	if (!target || *target == '/')
+		return false;
+	/* It may climb as far as the top. After another name, ".." could go through a link. */
+	for (const char *slash = link->path; (slash = strchr(slash + 1, '/'));)
+		rest = text_after(rest, "../") ?: rest;
+
+	AUTO_STRV struct strv names = { 0 };
+
+	strv_split(&names, rest, '/');
+	return !strv_has(&names, "..");
+}
+
+/* It caches owners and inodes, which differ in the jar: even `git status` writes it anew. */
+static bool is_git_index(const struct tree *tree, const struct difference *file)
+{
+	char magic[4];
+
+	if (!(text_after(file->path, ".git/") || strstr(file->path, "/.git/")) ||
+	    !streq(path_name(file->path), "index") || !S_ISREG(file->st.st_mode))
+		return false;
+
+	/* A branch may have that name too. */
+	AUTO_CLOSE int fd = tree_open(tree, file->path, &file->st);
+
+	return read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	       !memcmp(magic, "DIRC", sizeof(magic));
+}
+
+static void list_change(struct changes *changes, const struct difference *difference, bool kept)
+{
+	changes->dirt += !kept;
+	if (changes->len == CHANGES_MAX)
+		changes->unlisted++;
+	else
+		*LIST_ADD(changes) =
+			(struct change){ xstrdup(*difference->path ? difference->path : "."),
+					 difference->kind, kept };
+}
+
+static void choose(const struct tree *tree, bool list_changes, struct differences *differences,
+		   struct outcome *outcome)
+{
+	bool is_workspace = tree_is_workspace(tree);
+	uint64_t links_left = 0;
+
+	FOR_EACH(change, differences) {
+		bool wanted = tree_carries(tree, change->path);
+
+		if (wanted && change->overridden) {
+			const struct override *override = tree_override(tree, change->path);
+
+			notices_add(&outcome->notices,
+				    (struct notice){ NOTICE_OVERRIDDEN, override->path,
+						     (char *) override->why });
+			wanted = false;
+		}
+		if (wanted && is_workspace && S_ISLNK(change->st.st_mode) && !change->minor &&
+		    !link_stays_inside(tree, change)) {
+			links_left++;
+			wanted = false;
+		}
+		change->carried = wanted && !change->too_deep &&
+				  !(is_workspace && change->kind == CHANGE_DELETED);
+		if (is_workspace && list_changes && !change->minor && !is_git_index(tree, change))
+			list_change(&outcome->changes, change, wanted);
+	}
+	if (links_left)
+		notices_add(&outcome->notices,
+			    (struct notice){ NOTICE_LINKS_LEFT, .count = links_left });
+}
+
+static void take_changes(const struct tree *tree, struct differences *differences,
+			 struct outcome *outcome)
+{
+	const struct plan *plan = tree->plan;
+	bool list_changes = plan->asked.list_changes || plan->keep.len ||
+			    (plan->settings->fail_on & FAIL_ON_DIRTY);
+
+	if (tree_diff(tree, differences) < 0) {
+		AUTO_ERROR struct error error = { 0 };
+
+		error_set(&error, errno, "cannot read what the command left in %s",
+			  tree->mount->path);
+		error_remedy(&error, "root needs CAP_DAC_OVERRIDE for that; check `ulimit -n` too");
+		if (list_changes || !tree_is_workspace(tree))
+			outcome_fail(outcome, &error);
+		else
+			notices_add(&outcome->notices,
+				    (struct notice){ NOTICE_UNREADABLE, tree->mount->path });
+	}
+	choose(tree, list_changes, differences, outcome);
+	copy_out(tree, differences, outcome);
+}
+
+/*
+ * Globs that match nothing
+ */
 
 static bool matches_a_change(char *glob, const struct differences *differences)
 {
@@ -71,7 +222,7 @@ static void try_keeps(const struct trees *trees, const struct differences *diffe
 		const struct value *value = &plan->settings->keep.items[i];
 		bool matched = text_after(value->text, KEEP_IF_ANY) ||
 			       matches_a_change(glob, differences) ||
-			       inventory_has_match(plan, trees->host, glob);
+			       originals_host_has_match(plan, trees->host, glob);
 
 		keeps_note(&outcome->keeps, glob, matched);
 		if (!matched)
@@ -79,57 +230,42 @@ static void try_keeps(const struct trees *trees, const struct differences *diffe
 	}
 }
 
-static enum discards_extent choose_extent(const struct plan *plan, bool by_hand,
-					  const struct outcome *outcome)
+/*
+ * The whole
+ */
+
+static enum discards_extent choose_extent(const struct plan *plan, const struct outcome *outcome)
 {
 	/* Then the report of that failure lists every change. */
 	if ((plan->settings->fail_on & FAIL_ON_DIRTY) && !outcome->status)
 		return DISCARDS_REPORTS;
-	return by_hand ? DISCARDS_ALL : DISCARDS_USUAL;
+	return plan->asked.by_hand ? DISCARDS_ALL : DISCARDS_USUAL;
 }
 
-static void trees_harvest(struct trees *trees, bool list_changes, bool by_hand,
-			  struct outcome *outcome)
+static void take_files(const struct plan *plan, struct trees *trees, struct outcome *outcome)
 {
-	const struct plan *plan = trees->plan;
-	struct tree *workspace = find_workspace(trees);
+	const struct tree *workspace = NULL;
 	AUTO(differences_clear) struct differences changes = { 0 };
-	AUTO_STRV struct strv named = named_paths_find(plan);
+	AUTO_STRV struct strv named = discards_find_named(plan);
 
 	discards_add_scratch(&outcome->discards, plan, trees->root, &named);
 	FOR_EACH(tree, trees) {
 		AUTO(differences_clear) struct differences written = { 0 };
 
-		inventory_end(tree);
-		if (harvest_compares(tree))
-			harvest(tree, list_changes, tree == workspace ? &changes : &written,
-				outcome);
+		originals_stop_noting(tree);
+		if (tree_is_workspace(tree))
+			workspace = tree;
+		if (tree_is_compared(tree))
+			take_changes(tree, tree == workspace ? &changes : &written, outcome);
 	}
 	if (workspace)
 		discards_add_changes(&outcome->discards, workspace, &changes, &named,
-				     choose_extent(plan, by_hand, outcome));
+				     choose_extent(plan, outcome));
 	if (outcome->discards.len)
 		notices_add(&outcome->notices, (struct notice){ NOTICE_DISCARDS });
 	if (!outcome->exec_error.what)
 		try_keeps(trees, &changes, outcome);
 	trees->harvested = (int64_t)clock_read(CLOCK_REALTIME);
-}
-
-static char *trees_describe_later_changes(struct trees *trees)
-{
-	struct tree *workspace = find_workspace(trees);
-	AUTO(differences_clear) struct differences changes = { 0 };
-	AUTO(discards_clear) struct discards discards = { 0 };
-
-	if (!workspace)
-		return NULL;
-	tree_diff(workspace, &changes);
-	FOR_EACH(change, &changes)
-		change->minor = change->minor || stamp_of(&change->st).ctime < trees->harvested;
-	discards_add_changes(&discards, workspace, &changes, &(struct strv){ 0 }, DISCARDS_ALL);
-	return discards.len ? discards_describe(&discards, trees->plan,
-						"make such edits in belljar shell")
-			    : NULL;
 }
 
 /* One tmpfs holds every tree, and all else that is writable. */
@@ -145,9 +281,9 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 {
 	git_locks_stop(locks, outcome);
 	outcome->needs_remedy = outcome->error.what && !outcome->error.remedy;
-	cut_short_account(cut, plan->settings, outcome);
+	account_for_losses(cut, plan->settings, outcome);
 	if (started) {
-		trees_harvest(trees, plan->asked.list_changes, plan->asked.by_hand, outcome);
+		take_files(plan, trees, outcome);
 		set_aside_new_commands(plan, outcome);
 	}
 	if (outcome->ended && outcome->status && tmpfs_is_full(trees))
@@ -158,9 +294,23 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 
 void results_after_shell(const struct plan *plan, struct trees *trees)
 {
-	AUTO_FREE char *discarded = trees_describe_later_changes(trees);
+	FOR_EACH(tree, trees) {
+		AUTO(differences_clear) struct differences changes = { 0 };
+		AUTO(discards_clear) struct discards discards = { 0 };
 
-	if (discarded)
-		say("%s", discarded);
+		if (!tree_is_workspace(tree))
+			continue;
+		tree_diff(tree, &changes);
+		FOR_EACH(change, &changes)
+			change->minor =
+				change->minor || stamp_of(&change->st).ctime < trees->harvested;
+		discards_add_changes(&discards, tree, &changes, &(struct strv){ 0 }, DISCARDS_ALL);
+
+		AUTO_FREE char *line =
+			discards_describe(&discards, plan, "make such edits in belljar shell");
+
+		if (discards.len)
+			say("%s", line);
+	}
 	set_aside_and_say(plan);
 }

@@ -8,7 +8,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "jar/host/tree/content.h"
 
 /*
  * An overlay's upper layer holds just what was touched, and is held against the host's tree. A

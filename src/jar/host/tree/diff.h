@@ -22,6 +22,12 @@ struct differences {
 	bool partial; /* a folder was not read */
 };
 
+/* Whether anything is taken from this tree. */
+static inline bool tree_is_compared(const struct tree *tree)
+{
+	return tree_is_workspace(tree) || tree->mount->kind == MOUNT_WRITE;
+}
+
 void differences_clear(struct differences *differences);
 
 /* If a part of the tree cannot be read, it lists the rest, returns -1 and sets errno. */

@@ -5,10 +5,100 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/host/tree/git-status.h"
-#include "jar/host/tree/gitignore.h"
+
+/* `rm` or a compiler can get thousands of arguments, and a hint is not worth a look at each. */
+#define PATHS_MAX 256
+#define SETTINGS_MAX (256 << 10)
+
+/*
+ * The files that the user has asked the command for
+ */
+
+/* The parts of a word that could be a path: "out.xml", "--junitxml=out.xml", "xml:out.xml". */
+static void add_word(struct strv *paths, const struct plan *plan, const char *word)
+{
+	const char *const parts[] = {
+		*word == '-' ? text_after(word, "-o") : word,
+		strchr(word, '=') ? strchr(word, '=') + 1 : NULL,
+		strchr(word, ':') ? strrchr(word, ':') + 1 : NULL,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts) && paths->len < PATHS_MAX; i++) {
+		if (!parts[i] || !*parts[i])
+			continue;
+
+		AUTO_FREE char *path = path_join(plan->cwd, parts[i]);
+
+		if (strstr(path, "/.."))
+			strv_take(paths, path_resolve(path, NULL) ?: TAKE(path));
+		else if (!strv_has(paths, path))
+			strv_take(paths, TAKE(path));
+	}
+}
+
+static bool is_result_option(const char *word)
+{
+	AUTO_FREE char *name = xstrndup(word, strcspn(word, "="));
+
+	return (text_after(name, "--") && name[2] && !strstr(name, "temp") &&
+		!strstr(name, "cache")) ||
+	       streq(name, "log_file");
+}
+
+/* Of a line for a shell or a file of settings only the options count: the rest is often scratch. */
+static void add_options(struct strv *paths, const struct plan *plan, const char *text)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	char *rest = copy;
+	bool awaits_value = false;
+
+	for (const char *word; (word = strsep(&rest, " \t\r\n;&|()<>'\",[]"));) {
+		if (!*word || streq(word, "="))
+			continue;
+		/* As in "addopts=--junitxml=out.xml". */
+		word = strstr(word, "=--") ? strstr(word, "=--") + 1 : word;
+		if (awaits_value || is_result_option(word))
+			add_word(paths, plan, word);
+		awaits_value = is_result_option(word) && !strchr(word, '=');
+	}
+}
+
+static void add_pytest_settings(struct strv *paths, const struct plan *plan, const char *folder)
+{
+	static const char *const names[] = { "pytest.ini",     ".pytest.ini", "pytest.toml",
+					     "pyproject.toml", "tox.ini",     "setup.cfg" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *path = path_join(folder, names[i]);
+		AUTO_FREE char *text = file_read(AT_FDCWD, path, SETTINGS_MAX);
+
+		if (text)
+			add_options(paths, plan, text);
+	}
+}
+
+struct strv discards_find_named(const struct plan *plan)
+{
+	struct strv paths = { 0 };
+
+	add_options(&paths, plan, env_get(&plan->env, "PYTEST_ADDOPTS") ?: "");
+	add_pytest_settings(&paths, plan, plan->cwd);
+	if (!streq(plan->cwd, plan->workspace))
+		add_pytest_settings(&paths, plan, plan->workspace);
+	for (size_t i = 1; i < plan->argv.len && paths.len < PATHS_MAX; i++) {
+		add_word(&paths, plan, plan->argv.items[i]);
+		add_options(&paths, plan, plan->argv.items[i]);
+	}
+	return paths;
+}
+
+/*
+ * What is thrown away
+ */
 
 /* Ant, Maven and Gradle write their TEST-*.xml unasked. */
 static bool is_report(const struct tree *workspace, const struct difference *file)
@@ -25,25 +115,10 @@ static bool is_report(const struct tree *workspace, const struct difference *fil
 	       (strstr(head, "<testsuite") || strstr(head, "<coverage "));
 }
 
-static bool is_news(struct git_status *status, const struct gitignore *snapshots,
-		    const struct difference *file, enum discards_extent extent)
+static bool is_news(struct git_status *status, const struct difference *file,
+		    enum discards_extent extent)
 {
-	if (extent == DISCARDS_REPORTS)
-		return false;
-	switch (git_status_of(status, file)) {
-	case GIT_TRACKED:
-		return true;
-	case GIT_UNTRACKED:
-	case GIT_RULES_ONLY:
-		return extent == DISCARDS_ALL || file->kind != CHANGE_DELETED;
-	case GIT_UNKNOWN:
-		/* Nothing tells a new source from a build's output here. */
-		return extent == DISCARDS_ALL || file->kind == CHANGE_MODIFIED ||
-		       (file->kind == CHANGE_CREATED &&
-			gitignore_match(snapshots, file->path, false));
-	default:
-		return false;
-	}
+	return extent != DISCARDS_REPORTS && git_status_shows(status, file, extent == DISCARDS_ALL);
 }
 
 static bool holds_carried(const struct differences *differences, const struct difference *folder)
@@ -77,7 +152,7 @@ static void add_to_keep(struct discards *discards, const char *path)
 	*LIST_ADD(discards) = (struct discard){ xstrdup(path), .target = xstrdup(path) };
 }
 
-/* harvest() has told of a link that `keep` refused, and of an override. */
+/* A link that `keep` refused, and an override, have a notice of their own. */
 static bool is_settled(const struct tree *workspace, const struct difference *change)
 {
 	if (change->carried || change->overridden || !*change->path)
@@ -93,11 +168,9 @@ void discards_add_changes(struct discards *discards, const struct tree *workspac
 			  enum discards_extent extent)
 {
 	AUTO(git_status_clear) struct git_status status = { workspace };
-	AUTO(gitignore_clear) struct gitignore snapshots = { 0 };
 	AUTO_FREE char *gone = NULL; /* the outermost of what is being deleted */
 	const char *whole = NULL;    /* the last that the user named */
 
-	gitignore_add_snapshots(&snapshots);
 	FOR_EACH(change, differences) {
 		AUTO_FREE char *path = path_join(workspace->mount->path, change->path);
 		mode_t mode = change->st.st_mode;
@@ -113,12 +186,11 @@ void discards_add_changes(struct discards *discards, const struct tree *workspac
 
 		if (name && !holds_carried(differences, change))
 			add_to_keep(discards, whole = name);
-		else if (!mode && is_news(&status, &snapshots, change, extent))
+		else if (!mode && is_news(&status, change, extent))
 			*LIST_ADD(discards) =
 				(struct discard){ xstrdup(path), true, path_parent(gone), true };
 		else if ((S_ISREG(mode) || S_ISLNK(mode)) &&
-			 (is_news(&status, &snapshots, change, extent) ||
-			  is_report(workspace, change)))
+			 (is_news(&status, change, extent) || is_report(workspace, change)))
 			add_to_keep(discards, path);
 	}
 }

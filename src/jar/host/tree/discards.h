@@ -6,12 +6,14 @@
 /* How much is named besides reports. */
 enum discards_extent {
 	DISCARDS_REPORTS,
-	DISCARDS_USUAL, /* what `git status` would show; with no trace of git, edits and snapshots
-			 */
+	DISCARDS_USUAL, /* what `git status` would show */
 	DISCARDS_ALL,	/* every change that is not ignored */
 };
 
-/* Adds those of the workspace's @differences that are not carried. @named is named_paths_find(). */
+/* Each absolute path that the arguments or pytest's settings could mean. Most are no file. */
+struct strv discards_find_named(const struct plan *plan);
+
+/* Adds those of the workspace's @differences that are not carried. */
 void discards_add_changes(struct discards *discards, const struct tree *workspace,
 			  const struct differences *differences, const struct strv *named,
 			  enum discards_extent extent);

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "jar/host/tree/gitignore.h"
 #include "plan/git/git-config.h"
 #include "plan/git/git-index.h"
 #include "plan/git/git.h"
@@ -38,6 +37,7 @@ void git_status_clear(struct git_status *status)
 {
 	while (status->scope)
 		leave(status);
+	gitignore_clear(&status->snapshots);
 }
 
 static void add_rules(struct git_scope *scope, const char *folder, const char *name)
@@ -138,17 +138,22 @@ static bool is_tracked(struct git_scope *top, const char *path)
 	return top->is_repository && git_index_has(&top->index, path_below(path, top->folder));
 }
 
-enum git_standing git_status_of(struct git_status *status, const struct difference *file)
+bool git_status_shows(struct git_status *status, const struct difference *file, bool all)
 {
 	AUTO_FREE char *path = path_join(status->workspace->mount->path, file->path);
 	AUTO_FREE char *folder = path_parent(path);
 
 	go_to(status, folder);
 	if (file->kind != CHANGE_CREATED && is_tracked(status->scope->top, path))
-		return GIT_TRACKED;
+		return true;
 	if (is_ignored(status->scope, path, false))
-		return GIT_IGNORED;
-	if (status->scope->top->is_repository)
-		return GIT_UNTRACKED;
-	return status->scope->top->has_gitignore ? GIT_RULES_ONLY : GIT_UNKNOWN;
+		return false;
+	if (all || status->scope->top->is_repository || status->scope->top->has_gitignore)
+		return all || file->kind != CHANGE_DELETED;
+	/* Nothing tells a new source from a build's output here. */
+	if (!status->snapshots.len)
+		gitignore_add_snapshots(&status->snapshots);
+	return file->kind == CHANGE_MODIFIED ||
+	       (file->kind == CHANGE_CREATED &&
+		gitignore_match(&status->snapshots, file->path, false));
 }

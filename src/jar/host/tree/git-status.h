@@ -5,21 +5,19 @@
 #pragma once
 
 #include "jar/host/tree/diff.h"
+#include "jar/host/tree/gitignore.h"
 
 /* Start from { workspace }. It is quickest when asked in the order of the paths. */
 struct git_status {
 	const struct tree *workspace;
 	struct git_scope *scope; /* the folder of the last path */
+	struct gitignore snapshots;
 };
 
 void git_status_clear(struct git_status *status);
 
-enum git_standing {
-	GIT_IGNORED, /* also a tool's cache, and what lies in .git */
-	GIT_UNTRACKED,
-	GIT_TRACKED,
-	GIT_RULES_ONLY, /* not ignored, in a copy of a checkout: a .gitignore, but no .git */
-	GIT_UNKNOWN,	/* the workspace has neither */
-};
-
-enum git_standing git_status_of(struct git_status *status, const struct difference *file);
+/*
+ * A tool's cache counts as ignored. With neither .git nor .gitignore, only edits and snapshots
+ * show. With @all, every change does that is not ignored.
+ */
+bool git_status_shows(struct git_status *status, const struct difference *file, bool all);

@@ -65,8 +65,8 @@ int host_write_file(const struct tree *tree, const struct difference *file, int 
 	return draft_commit(&draft, name, old);
 }
 
-/* A name beside @path, which lies in @dir, that is free just now. */
-static char *find_spare(int dir, const char *path)
+char *host_write_beside(const struct tree *tree, const struct difference *file, int dir,
+			const char *path)
 {
 	const char *name = path_name(path);
 
@@ -74,17 +74,8 @@ static char *find_spare(int dir, const char *path)
 		AUTO_FREE char *spare = xasprintf("%.*s%.*s" SPARE_SUFFIX, (int)(name - path), path,
 						  SPARE_STEM_MAX, name, number);
 
-		if (faccessat(dir, path_name(spare), F_OK, AT_SYMLINK_NOFOLLOW) < 0)
-			return TAKE(spare);
-	}
-}
-
-char *host_write_beside(const struct tree *tree, const struct difference *file, int dir,
-			const char *path)
-{
-	for (;;) {
-		AUTO_FREE char *spare = find_spare(dir, path);
-
+		if (faccessat(dir, path_name(spare), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+			continue;
 		if ((file ? host_write_file(tree, file, dir, path_name(spare), &(struct stat){ 0 })
 			  : mkdirat(dir, path_name(spare), 0777)) == 0)
 			return TAKE(spare);

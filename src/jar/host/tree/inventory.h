@@ -1,16 +1,5 @@
-/*
- * Noting the host's files that `keep` may overwrite, where no copy has noted them. An overlay does
- * not tell what a file held when it was lifted, and the host may have saved another since.
- */
+/* Older names for two functions of originals.h. */
 #pragma once
 
-#include "jar/host/tree/tree.h"
-
-/* Fills tree->originals. What takes over a moment is left to a thread, beside the command. */
-void inventory_start(struct tree *tree);
-
-/* Stops that thread, if there is one, and makes the originals ready for use. */
-void inventory_end(struct tree *tree);
-
-/* Whether the host's workspace has anything that @glob matches. */
-bool inventory_has_match(const struct plan *plan, int host, char *glob);
+#define inventory_start originals_start_noting
+#define inventory_end originals_stop_noting

@@ -1,11 +1,13 @@
 /* What each file was at the start, to tell the command's changes from everybody else's. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "plan/plan.h"
+
+struct tree;
 
 /* How far the time on a file can lag behind the clock. */
 #define CLOCK_TICK_MAX ((int64_t)(20 * MILLISECOND))
@@ -33,7 +35,21 @@ struct originals {
 	size_t len;
 	bool whole; /* a path that may be carried out and is not listed did not exist */
 	_Atomic int64_t digested; /* bytes */
+
+	struct strv pending; /* the paths that are still to be noted */
+	pthread_t thread;
+	bool has_thread; /* so the command may be running */
+	_Atomic bool stopped;
 };
+
+/* Whether both files can be read, and have the same first @size bytes. */
+bool content_equal(int a, int b, off_t size);
+
+/*
+ * A checksum of a file or link and its mode, to tell an edit from a touch. It is no proof against
+ * a forger. 0 if there is none: for another kind of file, an error, or too much data.
+ */
+uint64_t content_digest(int fd, const struct stat *st);
 
 struct stamp stamp_of(const struct stat *st);
 bool stamp_matches(const struct stamp *stamp, const struct stat *st);
@@ -48,3 +64,14 @@ struct original originals_describe(struct originals *originals, const char *path
 void originals_sort(struct originals *originals);
 const struct original *originals_find(const struct originals *originals, const char *path);
 void originals_clear(struct originals *originals);
+
+/*
+ * Where no copy has done so, notes the host's files that `keep` may overwrite: an overlay does not
+ * tell what a file held when it was lifted, and the host may have saved another since. What takes
+ * over a moment is left to a thread, beside the command. Stop that before the originals are used.
+ */
+void originals_start_noting(struct tree *tree);
+void originals_stop_noting(struct tree *tree);
+
+/* Whether the workspace below the root @host has anything that @glob matches. */
+bool originals_host_has_match(const struct plan *plan, int host, char *glob);

@@ -7,7 +7,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "jar/host/tree/content.h"
 #include "plan/glob.h"
 
 void tree_clear(struct tree *tree)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -163,46 +164,43 @@ struct swap {
 	const char *source; /* of a file without a name, or NULL if it is @temporary already */
 	const char *temporary, *name;
 	const struct stat *old;
-	int error;
 };
 
-static int swap_in(void *data)
+static int swap_in(const struct swap *swap)
 {
-	struct swap *swap = data;
-
-	swap->error = 0;
 	if (swap->source &&
-	    linkat(AT_FDCWD, swap->source, swap->dir, swap->temporary, AT_SYMLINK_FOLLOW) < 0) {
-		swap->error = errno;
-	} else if (swap->old ? file_replace(swap->dir, swap->temporary, swap->name, swap->old)
-			     : renameat(swap->dir, swap->temporary, swap->dir, swap->name)) {
-		swap->error = errno;
-		if (errno != ESTALE)
-			unlinkat(swap->dir, swap->temporary, 0);
-	}
-	return 0;
+	    linkat(AT_FDCWD, swap->source, swap->dir, swap->temporary, AT_SYMLINK_FOLLOW) < 0)
+		return -1;
+	if (!(swap->old ? file_replace(swap->dir, swap->temporary, swap->name, swap->old)
+			: renameat(swap->dir, swap->temporary, swap->dir, swap->name)))
+		return 0;
+
+	int cause = errno;
+
+	if (cause != ESTALE)
+		unlinkat(swap->dir, swap->temporary, 0);
+	errno = cause;
+	return -1;
 }
 
-static int swap_in_apart(void *data)
+static int swap_in_apart(const void *swap)
 {
 	setpgid(0, 0);
-	return swap_in(data);
+	return swap_in(swap);
 }
 
 /*
  * A replacement takes several calls, and a SIGKILL between them would leave the temporary name. A
  * child makes them, out of reach of a kill of this process or of its group.
  */
-static int swap_whole(struct swap *swap)
+static int swap_whole(const struct swap *swap)
 {
-	pid_t pid = process_spawn(swap_in_apart, swap, CLONE_FILES | CLONE_FS);
+	/* A child's result is lost while the caller's SIG_IGN for SIGCHLD holds. */
+	signal(SIGCHLD, SIG_DFL);
 
-	if (pid < 0)
-		swap_in(swap);
-	else
-		process_wait(pid);
-	errno = swap->error;
-	return swap->error ? -1 : 0;
+	pid_t pid = process_call(swap_in_apart, swap);
+
+	return pid < 0 ? swap_in(swap) : process_result(pid);
 }
 
 static int name_nameless(const struct draft *draft, const char *name, const struct stat *old)
@@ -218,7 +216,7 @@ static int name_nameless(const struct draft *draft, const char *name, const stru
 
 	AUTO_FREE char *temporary = temporary_name();
 
-	return swap_whole(&(struct swap){ draft->dir, source, temporary, name, old, EINTR });
+	return swap_whole(&(struct swap){ draft->dir, source, temporary, name, old });
 }
 
 int draft_commit(struct draft *draft, const char *name, const struct stat *old)
@@ -234,11 +232,8 @@ int draft_commit(struct draft *draft, const char *name, const struct stat *old)
 		return -1;
 
 	AUTO_FREE char *temporary = TAKE(draft->temporary);
-	struct swap swap = { draft->dir, NULL, temporary, name, old };
 
-	swap_in(&swap);
-	errno = swap.error;
-	return swap.error ? -1 : 0;
+	return swap_in(&(struct swap){ draft->dir, NULL, temporary, name, old });
 }
 
 void draft_discard(struct draft *draft)

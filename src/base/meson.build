@@ -4,6 +4,7 @@ sources += files(
   'error.c',
   'fd.c',
   'file.c',
+  'id-map.c',
   'json.c',
   'loop.c',
   'memory.c',

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -51,6 +52,20 @@ static int set_attributes(int tree, struct mount_attr attr, bool recursive)
 {
 	return (int)syscall(SYS_mount_setattr, tree, "",
 			    AT_EMPTY_PATH | (recursive ? AT_RECURSIVE : 0), &attr, sizeof(attr));
+}
+
+unsigned int mount_attributes_like(const char *path)
+{
+	unsigned int attributes = ATTR_PLAIN | ATTR_NOEXEC;
+	struct statvfs fs;
+
+	if (statvfs(path, &fs) < 0)
+		return attributes;
+	if (fs.f_flag & ST_NODIRATIME)
+		attributes |= ATTR_NODIRATIME;
+	if (fs.f_flag & ST_NOATIME)
+		return attributes | ATTR_NOATIME;
+	return fs.f_flag & ST_RELATIME ? attributes : attributes | ATTR_STRICTATIME;
 }
 
 int mount_restrict(int tree, unsigned int attributes, bool recursive)

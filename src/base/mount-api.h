@@ -22,6 +22,9 @@ int mount_clone(int dir, const char *path);
 /* A detached new file system. @options holds pairs of a key and a value or NULL, then NULL. */
 int mount_new(const char *type, const char *const *options, unsigned int attributes);
 
+/* For proc and sysfs: a user namespace may mount them only with the access times of the host's. */
+unsigned int mount_attributes_like(const char *path);
+
 /* Sets attributes, and clears none. It also cuts @tree off from the host's mount events. */
 int mount_restrict(int tree, unsigned int attributes, bool recursive);
 

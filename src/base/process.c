@@ -3,13 +3,16 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+
+#define BLANK_NAME "belljar"
 
 int process_read(int proc, pid_t pid, struct process_info *info)
 {
@@ -32,22 +35,31 @@ int process_read(int proc, pid_t pid, struct process_info *info)
 	return 0;
 }
 
-static pid_t lend_memory(int (*function)(void *data), void *data, int flags, int *pidfd)
+/* NOLINTBEGIN(clang-analyzer-*fork): the child only makes system calls */
+pid_t process_call(int (*function)(const void *data), const void *data)
 {
-	/* Mapping and unmapping one each time would cost as much as the child. */
-	static alignas(16) char stack[64 << 10];
+	pid_t pid = vfork();
 
-	return clone(function, stack + sizeof(stack), flags | CLONE_VM | SIGCHLD, data, pidfd);
+	if (pid == 0)
+		_exit(function(data) < 0 ? errno : 0);
+	return pid;
+}
+/* NOLINTEND(clang-analyzer-*fork) */
+
+pid_t process_clone(unsigned long flags, int *pidfd)
+{
+	/* Not clone3(): containers refuse it, as their filters cannot read its flags. */
+	return (pid_t)syscall(SYS_clone, flags | (pidfd ? CLONE_PIDFD : 0) | SIGCHLD, NULL, pidfd,
+			      NULL, NULL);
 }
 
-pid_t process_spawn(int (*function)(void *data), void *data, int flags)
+int process_result(pid_t pid)
 {
-	return lend_memory(function, data, flags | CLONE_VFORK, NULL);
-}
+	int status = pid < 0 ? -1 : process_wait(pid);
 
-pid_t process_spawn_watched(int (*function)(void *data), void *data, int flags, int *pidfd)
-{
-	return lend_memory(function, data, flags | CLONE_PIDFD, pidfd);
+	if (status > 0)
+		errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	return status ? -1 : 0;
 }
 
 int process_wait(pid_t pid)
@@ -72,4 +84,18 @@ void process_suffer(int number)
 	kill(getpid(), number);
 	sigprocmask(SIG_UNBLOCK, &set, &old);
 	sigprocmask(SIG_SETMASK, &old, NULL);
+}
+
+void process_forget_caller(void)
+{
+	/* The kernel lays out the arguments, the environment and the program's path in a row. */
+	uintptr_t start = (uintptr_t)program_invocation_name, end = getauxval(AT_EXECFN);
+
+	for (char **entry = environ; entry && *entry; entry++)
+		explicit_bzero(*entry, strlen(*entry));
+	if (end > start + sizeof(BLANK_NAME)) {
+		explicit_bzero(program_invocation_name, end - start);
+		memcpy(program_invocation_name, BLANK_NAME, sizeof(BLANK_NAME));
+	}
+	clearenv();
 }

@@ -13,14 +13,16 @@ struct process_info {
 /* @proc is a descriptor of /proc. */
 int process_read(int proc, pid_t pid, struct process_info *info);
 
-/*
- * Runs a short @function in a child that borrows this process's memory, as after vfork(), and
- * returns its pid once it has exited. @flags are further CLONE_ flags. Not reentrant.
- */
-pid_t process_spawn(int (*function)(void *data), void *data, int flags);
+/* Like fork(), with further CLONE_ @flags. @pidfd may be NULL. */
+pid_t process_clone(unsigned long flags, int *pidfd);
 
-/* The same, but returns at once. Until the child has exited, the heap and errno are its alone. */
-pid_t process_spawn_watched(int (*function)(void *data), void *data, int flags, int *pidfd);
+/*
+ * For system calls that change their process for good, or must not be cut short: runs @function in
+ * a child of vfork(), and returns its pid once it has exited. It must allocate and store nothing.
+ */
+pid_t process_call(int (*function)(const void *data), const void *data);
+/* Reaps that child, unless @pid is -1. It fails with the function's errno if that failed. */
+int process_result(pid_t pid);
 
 /* Waits for a child to end, and returns its wait status. */
 int process_wait(pid_t pid);
@@ -30,3 +32,6 @@ int process_exit_code(int status);
 
 /* Lets the default action of a signal hit this process. */
 void process_suffer(int number);
+
+/* Overwrites the caller's arguments and environment in this process's memory. */
+void process_forget_caller(void);

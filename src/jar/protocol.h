@@ -1,63 +1,92 @@
-/* What the supervisor and init share: the state of a jar, and the messages between them. */
+/* All that the supervisor shares with init and the builder: their start, and their messages. */
 #pragma once
 
 #include "base/channel.h"
-#include "jar/host/affinity.h"
 #include "outcome/outcome.h"
 #include "plan/plan.h"
 
+/* The host's side of one mount. */
+struct source {
+	int tree;    /* a detached copy of the host's mounts, or -1 */
+	bool mapped; /* its owner appears as the jar's user */
+	/* How the builder shows it. */
+	bool copied, overlaid;
+	bool mirrored; /* entry by entry, in a folder of the jar's */
+};
+
+/* init inherits a copy of this, and the builder a copy of init's. */
+struct jar {
+	const struct plan *plan;
+	int channel;		/* this process's end */
+	int proxy;		/* init's channel to the proxy, or -1 */
+	int streams[3];		/* what replaces each standard stream, or -1 */
+	bool on_terminal;	/* the command shares the caller's process group */
+	struct source *sources; /* one for each mount of the plan */
+	enum jar_step step;	/* what a failure now would be about */
+};
+
+/* The entry function of pid 1. */
+_Noreturn void init_main(struct jar *jar);
+
+/* While the builder lives, it alone uses init's end of the channel. */
 enum jar_message {
-	/* From init. */
-	JAR_MAP_IDS,  /* fd: its folder in /proc. Answered with JAR_MAPPED */
-	JAR_PROC,     /* the jar may be visited; fd: a fresh /proc, or value: why there is none */
-	JAR_SYS,      /* the same, for /sys */
-	JAR_FALLBACK, /* data: a struct fallback without a path */
+	/* To the supervisor, during the set-up. */
+	JAR_MAP_IDS,   /* fd: init's folder in /proc. Answered with JAR_SERVED */
+	JAR_TREE_MADE, /* value: a mount's number; data: an enum tree_kind; fd: its slot */
+	JAR_BUILT,     /* fd: the root. Answered with JAR_GO */
+	JAR_FALLBACK, /* value: a mount's number, or -1; data: a struct fallback without its path */
 	JAR_STEP,     /* value: the enum jar_step that the next JAR_ERROR is about */
 	JAR_ERROR,
+	/* And then. */
 	JAR_STARTING,	/* fd: the mount namespace */
 	JAR_EXEC_ERROR, /* value: errno */
 	JAR_STOPPED,	/* value: the signal that stopped the command */
 	JAR_EXITED,	/* value: the command's wait status */
 	JAR_UNFINISHED, /* helpers that still work are to be killed; value: their enum work */
-	JAR_TERMINAL,	/* a shell hands the terminal back; for listener_finish() */
+	JAR_TERMINAL,	/* a shell hands the terminal back; fd: the listener; data: the call's id */
 	JAR_LEAKED,	/* value: a pid; data: its program */
 	JAR_DONE,	/* every process is dead; data: the packed attempts */
 	/* From the supervisor. */
-	JAR_MAPPED,
-	JAR_GO,	    /* fd: the root; data: the packed briefing */
+	JAR_SERVED,
+	JAR_GO,
 	JAR_SIGNAL, /* value: a signal for the command */
 	JAR_TERMINATE,
-	JAR_DOORS, /* fd: the channel to a new doorman, for the shell */
+	JAR_DOORS, /* fd: the channel to a new proxy, for the shell */
 	JAR_SHELL, /* data: the shell to try */
 };
 
-/* Who answers the calls of jar/init/calls/listener.h. */
-enum listening {
-	LISTENING_NONE,
-	LISTENING_OWN,
-	LISTENING_OUTER, /* the init of the outermost jar */
+/* A tree on the jar's tmpfs that the supervisor looks at after the run. */
+enum tree_kind {
+	TREE_OVERLAY,
+	TREE_COPY, /* the supervisor fills it, and answers with JAR_SERVED */
+	TREE_EMPTY
 };
 
-struct devices {
-	dev_t *items;
-	size_t len;
-};
+/* A tree's slot is the folder that holds it under this name. */
+#define JAR_TREE "tree"
 
-struct jar {
-	const struct plan *plan; /* init may rely only on its outline */
-	int channel;
-	int proc; /* in init, from root_offer_proc() to network_tune(): the fresh /proc, or -1 */
-	struct spread spread;
-	enum jar_step step;
-	enum listening listening;
-};
+/* Waits for the supervisor's message of @type. The end of the channel is no permission to go on. */
+int jar_await(const struct jar *jar, enum jar_message type, struct error *error);
+/* Each tells the supervisor. @mount may be NULL. */
+void jar_send_fallback(const struct jar *jar, const struct mount *mount, struct fallback fallback);
+void jar_send_error(const struct jar *jar, const struct error *error);
 
-/* In init: tells the supervisor of a second choice that was taken. */
-void jar_note_fallback(const struct jar *jar, enum fallback_kind kind, int code);
+/* In the jar's user namespace, once that is mapped: becomes its user, and keeps the capabilities.
+ */
+int jar_become_user(const struct jar *jar, struct error *error);
 
-/* In init: waits for a message of @type. The end of the channel is no permission to go on. */
-int jar_await(const struct jar *jar, enum jar_message type, struct message *message,
-	      struct error *error);
+static inline struct source *jar_source(const struct jar *jar, const struct mount *mount)
+{
+	return &jar->sources[mount - jar->plan->mounts.items];
+}
 
-/* In the supervisor, when it cannot read the channel: fills @error from errno, and returns -1. */
-int jar_lose_init(struct error *error);
+/* Fills the `tree` of the mount's source. Returns -1 and sets errno on failure. */
+int jar_take_source(const struct jar *jar, const struct mount *mount);
+/* Whether the user has asked for @mount as a copy. */
+bool jar_must_copy(const struct jar *jar, const struct mount *mount);
+
+/*
+ * Once the command is sure to get them: replaces this process's copies of its pipes, but for
+ * standard error, with /dev/null. The other end then sees it at once when the command closes one.
+ */
+void jar_let_streams_go(const struct jar *jar);

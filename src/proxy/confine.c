@@ -13,7 +13,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/mount-api.h"
-#include "jar/init/privileges.h"
+#include "base/process.h"
 #include "proxy/allowed-calls.h"
 
 static int become_jar_user(const struct caller *caller)
@@ -100,7 +100,7 @@ int doors_confine(const struct caller *caller, pid_t supervisor, const struct st
 		  struct error *error)
 {
 	if (getenv("LD_LIBRARY_PATH"))
-		privileges_forget_caller();
+		process_forget_caller();
 	if (unshare_mounts(caller) < 0 || enter_empty_root(folders) < 0)
 		return error_set(error, errno, "cannot hide the host's files from " PROXY_NAME);
 	if (drop_rights(caller) < 0)

@@ -79,17 +79,13 @@ static bool is_filtered(void)
 	return filters < 0 ? prctl(PR_GET_SECCOMP) > 0 : filters > ours;
 }
 
-static int do_nothing(void *data)
-{
-	(void)data;
-	return 0;
-}
-
 /* Returns 0, or the errno that clone() fails with. */
 static int try_clone(int flags)
 {
-	pid_t pid = process_spawn(do_nothing, NULL, flags);
+	pid_t pid = process_clone(flags, NULL);
 
+	if (pid == 0)
+		_exit(0);
 	if (pid < 0)
 		return errno;
 	process_wait(pid);

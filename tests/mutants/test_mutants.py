@@ -16,12 +16,13 @@ from harness.lab import is_real_root, scratch_folder
 
 NO_JAR = "no jar"  # the kernel refuses a later step, so the command does not start
 
-NO_WIPE = ("jar/init/init.c", "privileges_forget_caller();", "")
-DUMPABLE = ("jar/init/privileges.c", "PR_SET_DUMPABLE, 0,", "PR_SET_DUMPABLE, 1,")
+NO_WIPE = ("jar/init/setup/privileges.c", "process_forget_caller();", "")
+DUMPABLE = ("jar/init/setup/privileges.c", "PR_SET_DUMPABLE, 0,", "PR_SET_DUMPABLE, 1,")
 
 
 def without_namespace(flag):
-    return "jar/setup.c", flag, "0"
+    cloned = flag in ("CLONE_NEWUSER", "CLONE_NEWPID")
+    return "jar/host/supervisor.c" if cloned else "jar/init/setup/namespaces.c", flag, "0"
 
 
 def without_variable(name):
@@ -38,15 +39,15 @@ MUTANTS = [
     ("user-namespace", NO_JAR, without_namespace("CLONE_NEWUSER")),
     ("mount-namespace", NO_JAR, without_namespace("CLONE_NEWNS")),
     ("network-namespace", "net-namespace tcp udp host-loopback abstract-socket around-address",
-     ("jar/init/network.c", "unshare(CLONE_NEWNET)", "0"),
-     ("jar/init/network.c", "loopback_set_up(&has_ipv6, error)", "(has_ipv6 = true)"),
+     ("jar/init/setup/namespaces.c", "unshare(CLONE_NEWNET)", "0"),
+     ("jar/init/setup/namespaces.c", "loopback_set_up(&has_ipv6, error)", "(has_ipv6 = true)"),
      ("watch/dns/stub.c", "htons(DNS_PORT)", "0")),
     ("pid-namespace", "pid-namespace", without_namespace("CLONE_NEWPID"),
      ("plan/system.c", "plan->settings->proc == PROC_HOST", "true")),
     ("ipc-namespace", "ipc-namespace", without_namespace("CLONE_NEWIPC")),
     ("uts-namespace", "uts-namespace", without_namespace("CLONE_NEWUTS"),
-     ("jar/init/network.c", "sethostname(", "0 && sethostname("),
-     ("jar/init/network.c", "setdomainname(", "0 && setdomainname(")),
+     ("jar/init/setup/namespaces.c", "sethostname(", "0 && sethostname("),
+     ("jar/init/setup/namespaces.c", "setdomainname(", "0 && setdomainname(")),
     ("cgroup-namespace", "cgroup-namespace", without_namespace("CLONE_NEWCGROUP")),
 
     ("environment-filter", "env-secrets env-unlisted",
@@ -56,11 +57,12 @@ MUTANTS = [
     ("init-environment", "env-ancestors", NO_WIPE, DUMPABLE),
     ("init-wipe", "init-wiped", NO_WIPE),
     ("init-inspection", "init-closed", DUMPABLE),
-    ("descriptors", "descriptors", ("jar/init/init.c", "fd_close_others(fds, keep.len)", "0")),
+    ("descriptors", "descriptors",
+     ("jar/init/setup/privileges.c", "fd_close_others(keep, count)", "0")),
     ("hash-seed", "hash-seed", without_variable("PYTHONHASHSEED")),
     ("zone", "zone", without_variable("TZ")),
     ("locale", "locale", without_variable("LANG")),
-    ("umask", "umask", ("jar/builder/root.c", "umask(022);", "")),
+    ("umask", "umask", ("jar/init/setup/namespaces.c", "umask(022);", "")),
 
     ("fresh-home", "home-rc-files home-config home-credentials home-agent parallel-home host-home",
      with_the_hosts("plan->home")),
@@ -68,13 +70,15 @@ MUTANTS = [
      with_the_hosts('"/tmp"')),
     ("throwaway-workspace", "host-workspace", with_the_hosts("plan->workspace")),
     ("read-only-mounts", "write-shown write-system",
-     ("jar/builder/sources.c", "attributes | ATTR_READ_ONLY", "attributes")),
+     ("jar/protocol.c", "attributes | ATTR_READ_ONLY", "attributes")),
     ("read-only-root", "write-system", ("jar/builder/root.c", "*tree, ATTR_READ_ONLY", "*tree, 0")),
 
-    ("capability-drop", "capabilities", ("jar/init/privileges.c", "drop_capabilities() < 0", "false"),
-     ("jar/init/privileges.c", "empty_bounding_set() < 0", "false")),
+    ("capability-drop", "capabilities",
+     ("jar/init/setup/privileges.c", "drop_capabilities() < 0", "false"),
+     ("jar/init/setup/privileges.c", "empty_bounding_set() < 0", "false")),
     ("id-shift", "root-rights", ("plan/caller.c", "caller->uid != 0 && !host_root", "true")),
-    ("filter", "terminal-input vsock io-uring", ("jar/init/privileges.c", "filter_install(sets)", "0")),
+    ("filter", "terminal-input vsock io-uring",
+     ("jar/init/setup/privileges.c", "filter_install(sets)", "0")),
 
     ("drop-rule", "udp udp6", ("jar/init/firewall.c", '"foreign"); nft_end_rule(&nft, NF_DROP);',
                                '"foreign"); nft_end_rule(&nft, NF_ACCEPT);')),

@@ -8,9 +8,9 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/id-map.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "jar/ids.h"
 #include "plan/caller.h"
 #include "report/remedy.h"
 
@@ -65,7 +65,7 @@ static int enter_as_root(struct error *error)
 {
 	AUTO_CLOSE int proc = -1;
 	AUTO_CLOSE int namespace = -1;
-	pid_t founder = ids_found_namespace(&proc, &namespace);
+	pid_t founder = id_map_found_namespace(&proc, &namespace);
 
 	if (founder < 0)
 		return refuse(error, STEP_NAMESPACES, "make a user namespace");

@@ -1,100 +1,26 @@
 #include "jar/builder/builder.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <sched.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/process.h"
+#include "base/mount-api.h"
 
-/* How often a long visit is looked in on, and how long a cancelled one gets to end by itself. */
-#define WATCH_MILLISECONDS 250
-
-struct visit {
-	struct builder *builder;
-	int (*work)(struct builder *builder, struct error *error);
-	struct error *error;
-	bool done;
-};
-
-int builder_tie(const struct builder *builder, struct error *error)
+/* A mount can hang on a dead file server, and without a pid namespace nothing else would end it. */
+int builder_tie(struct builder *builder, struct error *error)
 {
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
 		return error_set(error, errno, "cannot tie the jar's life to belljar's");
-	return getppid() == builder->supervisor ? 0
-						: error_set(error, ESRCH, "lost the supervisor");
+	return getppid() == builder->init ? 0 : error_set(error, ESRCH, "lost the jar's init");
 }
 
-static int visitor_main(void *data)
+int builder_become_user(struct builder *builder, struct error *error)
 {
-	struct visit *visit = data;
-	struct builder *builder = visit->builder;
-
-	builder->jar->step = STEP_UNSHARE;
-	if (setns(builder->init, CLONE_NEWUSER | CLONE_NEWNS) < 0)
-		error_set(visit->error, errno, "cannot enter the jar's namespaces");
-	else if (builder_tie(builder, visit->error) == 0)
-		visit->done = visit->work(builder, visit->error) == 0;
-	return 0;
-}
-
-/*
- * A mount can hang on a dead file server, and only SIGKILL ends that. It is the last resort, as the
- * visitor has our heap: one that ignores `cancelled` for so long is in the kernel, not in malloc().
- */
-static void watch(struct builder *builder, pid_t pid, int pidfd)
-{
-	while (poll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, WATCH_MILLISECONDS) == 0) {
-		if (builder->cancelled)
-			kill(pid, SIGKILL);
-		else
-			builder->cancelled = builder->must_end(builder->deadline);
-	}
-	process_wait(pid);
-}
-
-int builder_visit(struct builder *builder,
-		  int (*work)(struct builder *builder, struct error *error), struct error *error)
-{
-	struct visit visit = { builder, work, error };
-	int dumpable = prctl(PR_GET_DUMPABLE);
-	AUTO_CLOSE int pidfd = -1;
-
-	builder->supervisor = getpid();
-
-	pid_t pid = process_spawn_watched(visitor_main, &visit, CLONE_FILES, &pidfd);
-
-	if (pid < 0)
-		return error_set(error, errno, "cannot start a process for the jar's mounts");
-	watch(builder, pid, pidfd);
-	/* When the child changes its ids, the kernel closes the memory that both have. */
-	if (builder->plan->caller.shifted && dumpable == 1)
-		prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
-	if (error->what && !visit.done)
-		return -1;
-	if (builder->must_end(builder->deadline))
-		return error_set(error, ECANCELED, "the set-up was cut short");
-	if (visit.done)
-		return 0;
-	error_set(error, 0, "lost the process that builds the jar's mounts");
-	return error_remedy(error, "it was killed from outside, or for want of memory; run again");
-}
-
-int builder_await(struct builder *builder, enum jar_message type, struct message *message,
-		  struct error *error)
-{
-	while (channel_receive(builder->jar->channel, message) == 0) {
-		if (message->type == (int)type)
-			return 0;
-		if (message->type == JAR_STEP)
-			builder->jar->step = message->value;
-		if (message->type == JAR_ERROR)
-			return message_to_error(message, error);
-	}
-	return jar_lose_init(error);
+	/* New ids clear the death signal. */
+	return jar_become_user(builder->jar, error) ?: builder_tie(builder, error);
 }
 
 void builder_note_device(struct builder *builder, int tree)
@@ -105,7 +31,84 @@ void builder_note_device(struct builder *builder, int tree)
 		*LIST_ADD(&builder->devices) = st.st_dev;
 }
 
-void builder_note_fallback(struct builder *builder, struct fallback fallback)
+bool sources_owned(const struct builder *builder, const struct mount *mount)
 {
-	fallbacks_add(builder->fallbacks, fallback);
+	const struct caller *caller = &builder->plan->caller;
+
+	if (caller->shifted)
+		return jar_source(builder->jar, mount)->mapped;
+	return mount->uid == caller->uid && mount->gid == caller->gid;
+}
+
+static enum obstacle why_copy_throwaway(const struct builder *builder, const struct mount *mount)
+{
+	if (jar_must_copy(builder->jar, mount) || !S_ISDIR(mount->mode))
+		return OBSTACLE_CHOICE;
+	if (builder->plan->caller.shifted && !sources_owned(builder, mount))
+		return OBSTACLE_NO_ID_MAP;
+	if (builder->plan->settings->workspace_mode == WORKSPACE_OVERLAY)
+		return OBSTACLE_NONE;
+	if (!sources_owned(builder, mount))
+		return OBSTACLE_OWNER;
+	if (!builder->has_listener)
+		return OBSTACLE_NO_LISTENER;
+	return OBSTACLE_NONE;
+}
+
+enum obstacle sources_why_copy(const struct builder *builder, const struct mount *mount)
+{
+	const mode_t open_to_all = S_IROTH | (mount->mode & S_IXUSR ? S_IXOTH : 0);
+
+	if (mount->kind == MOUNT_THROWAWAY)
+		return why_copy_throwaway(builder, mount);
+	if (!builder->plan->caller.shifted || !mount->as_owner ||
+	    !(S_ISDIR(mount->mode) || S_ISREG(mount->mode)))
+		return OBSTACLE_NONE;
+	if (mount->kind == MOUNT_WRITE && builder->plan->settings->io_uring == IO_URING_YES)
+		return OBSTACLE_IO_URING;
+	if (sources_owned(builder, mount))
+		return OBSTACLE_NONE;
+	if (mount->kind == MOUNT_WRITE)
+		return OBSTACLE_NO_ID_MAP;
+	if (mount->kind == MOUNT_READ && (mount->mode & open_to_all) != open_to_all)
+		return OBSTACLE_PRIVATE;
+	return OBSTACLE_NONE;
+}
+
+int sources_open(struct builder *builder, struct error *error)
+{
+	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+
+	if (root < 0 || mount_restrict(root, 0, true) < 0)
+		return error_set(error, errno, "cannot make the jar's mounts private");
+	FOR_EACH(mount, &builder->plan->mounts) {
+
+		if (!mount_shows_host(mount) || jar_source(builder->jar, mount)->tree >= 0 ||
+		    sources_why_copy(builder, mount))
+			continue;
+		if (jar_take_source(builder->jar, mount) == 0 || mount->kind == MOUNT_THROWAWAY)
+			continue;
+		return error_set(error, errno, "cannot take %s into the jar (%s)", mount->path,
+				 mount->why);
+	}
+	return 0;
+}
+
+/* Whether what the command writes can become root's, or root's group's, on the host. */
+static bool writes_as_root(const struct builder *builder)
+{
+	FOR_EACH(mount, &builder->plan->mounts)
+		if (mount->kind == MOUNT_WRITE && !sources_why_copy(builder, mount) &&
+		    (jar_source(builder->jar, mount)->mapped || builder->plan->caller.jar_gid == 0))
+			return true;
+	return false;
+}
+
+int builder_hand_over(struct builder *builder, struct error *error)
+{
+	if (channel_send_fd(builder->jar->channel, JAR_BUILT, 0, builder->root) < 0 ||
+	    channel_send_data(builder->link, 0, writes_as_root(builder), builder->devices.items,
+			      builder->devices.len * sizeof(dev_t)) < 0)
+		return error_set(error, errno, "cannot hand the jar's root over");
+	return 0;
 }

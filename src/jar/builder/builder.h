@@ -1,80 +1,60 @@
 /*
- * The supervisor's work on the jar's file tree. The kernel takes as long over a network namespace
- * as over all of the mounts, so init makes the one while the supervisor plans and builds the other.
+ * The builder: init's first child, which makes the jar's file tree and exits. The kernel takes as
+ * long over a network namespace as over all of the mounts, so init makes that meanwhile.
  */
 #pragma once
 
 #include "jar/protocol.h"
 
-/* The host's side of one mount. */
-struct source {
-	int tree;    /* a detached copy of the host's mounts, or -1 */
-	bool mapped; /* its owner appears as the jar's user */
-	bool copied; /* it has a layer of TREE_COPY */
-	bool overlaid;
-	bool mirrored; /* it is shown entry by entry, in a folder of the jar's */
-};
+/* Any folder of the host's will do to hold the jar's tmpfs until the old root goes. */
+#define BUILDER_TMPFS "/dev"
+#define BUILDER_ROOT BUILDER_TMPFS "/root"
 
-/* In a layer's slot, the name of the tree or file itself. */
-#define JAR_TREE "tree"
-
-enum tree_kind {
-	TREE_OVERLAY,
-	TREE_COPY,
-	TREE_EMPTY
-};
-
-/* A tree on the jar's tmpfs that the supervisor has to fill, or to look at after the run. */
-struct layer {
-	enum tree_kind kind;
-	const struct mount *mount;
-	int slot; /* the folder that holds it */
-};
-
-/* Start from BUILDER_INIT. */
+/* init sets the first members before the fork. The rest start as zeroes, and last for life. */
 struct builder {
 	struct jar *jar;
 	const struct plan *plan;
-	struct fallbacks *fallbacks;
-	int init; /* a pidfd */
+	pid_t init;
+	/*
+	 * The channel to init. One message comes, with a fresh /sys or the errno that says why not.
+	 * One goes: its value says whether the command's files can become root's on the host, and
+	 * its data are the `devices`.
+	 */
+	int link;
+	int proc, proc_error; /* a fresh /proc, or -1 and why */
+	bool has_listener;    /* some init will mend the command's renames */
 
-	/* Whether the run is over. It is asked during visits too, so it must not allocate. */
-	bool (*must_end)(uint64_t deadline);
-	uint64_t deadline;
-	_Atomic bool cancelled; /* the visitor should leave */
-	pid_t supervisor;
-
-	struct source *sources; /* one for each mount of the plan */
-	struct message proc;	/* init's JAR_PROC */
+	int root;
+	/* Those of the tmpfs and of each overlay: what is written there ends with the jar. */
 	struct {
-		struct layer *items;
+		dev_t *items;
 		size_t len;
-	} layers;
-	struct devices devices; /* of the tmpfs and of each overlay */
-	bool paused; /* the last layer is a copy, which must be filled before the work goes on */
-	struct site *site;
+	} devices;
+	/* Open folders on the way to the last entry. The list is sorted, so the next is near. */
+	struct {
+		struct open_folder *items;
+		size_t len;
+	} trail;
+	/* Mounts that turn read-only once all that lies in them has been made. */
+	struct {
+		int *items;
+		size_t len;
+	} unsealed;
 };
 
-#define BUILDER_INIT(jar_, plan_, fallbacks_)                             \
-	{                                                                 \
-		jar_, plan_, fallbacks_, .init = -1, .proc = MESSAGE_INIT \
-	}
+/* Its steps, which jar/init/setup/steps.c has in order. */
+int builder_tie(struct builder *builder, struct error *error);
+int sources_open(struct builder *builder, struct error *error);
+int builder_become_user(struct builder *builder, struct error *error);
+int root_make_tmpfs(struct builder *builder, struct error *error);
+int root_add_mounts(struct builder *builder, struct error *error);
+int root_seal(struct builder *builder, struct error *error);
+int builder_hand_over(struct builder *builder, struct error *error);
 
-/*
- * Runs @work in init's user and mount namespaces. There is no way back out of them, so a child does
- * it that shares the caller's memory and descriptors. Fails with ECANCELED if the run must end.
- */
-int builder_visit(struct builder *builder,
-		  int (*work)(struct builder *builder, struct error *error), struct error *error);
+/* Whether the jar's user has the rights of the owner of the mount's top. */
+bool sources_owned(const struct builder *builder, const struct mount *mount);
+/* Why the mount must be a copy, as far as that shows before an overlay is tried. */
+enum obstacle sources_why_copy(const struct builder *builder, const struct mount *mount);
 
-/* On a visit, after a change of ids: makes the visitor die with the supervisor again. */
-int builder_tie(const struct builder *builder, struct error *error);
-
-/* Waits for init's message of @type, or the error in its place. No news comes before JAR_SYS. */
-int builder_await(struct builder *builder, enum jar_message type, struct message *message,
-		  struct error *error);
-
-/* Notes that what is written to the new file system @tree ends with the jar. */
+/* Adds the file system of @tree to the `devices`. */
 void builder_note_device(struct builder *builder, int tree);
-
-void builder_note_fallback(struct builder *builder, struct fallback fallback);

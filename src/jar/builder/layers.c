@@ -14,7 +14,6 @@
 #include "base/mount-api.h"
 #include "base/text.h"
 #include "jar/builder/foreign-ids.h"
-#include "jar/builder/sources.h"
 #include "jar/builder/stand-ins.h"
 
 /* A cache is copied for every run, used or not, so only a small one is. */
@@ -39,17 +38,18 @@ static int open_slot(const struct builder *builder, const struct mount *mount, c
 	return mkdir(name, 0755) < 0 ? -1 : open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* Takes *@slot. */
-static void add_layer(struct builder *builder, enum tree_kind kind, const struct mount *mount,
-		      int *slot)
+/* Hands the slot to the supervisor. Returns -1 and sets errno on failure. */
+static int announce(const struct builder *builder, enum tree_kind kind, const struct mount *mount,
+		    int slot)
 {
-	*LIST_ADD(&builder->layers) = (struct layer){ kind, mount, fd_take(slot) };
+	return channel_send_both(builder->jar->channel, JAR_TREE_MADE, number_of(builder, mount),
+				 &kind, sizeof(kind), slot);
 }
 
 static void note_fallback(struct builder *builder, enum fallback_kind kind,
 			  const struct mount *mount, enum obstacle why)
 {
-	builder_note_fallback(builder, (struct fallback){ kind, 0, mount->path, why });
+	jar_send_fallback(builder->jar, mount, (struct fallback){ kind, .obstacle = why });
 }
 
 static int checked(int tree, const struct mount *mount, struct error *error)
@@ -61,14 +61,10 @@ static int empty_workspace(struct builder *builder, const struct mount *mount)
 {
 	AUTO_CLOSE int slot = open_slot(builder, mount, "");
 
-	if (slot < 0 || mkdirat(slot, JAR_TREE, 0755) < 0)
+	if (slot < 0 || mkdirat(slot, JAR_TREE, 0755) < 0 ||
+	    announce(builder, TREE_EMPTY, mount, slot) < 0)
 		return -1;
-
-	int tree = mount_clone(slot, JAR_TREE);
-
-	if (tree >= 0)
-		add_layer(builder, TREE_EMPTY, mount, &slot);
-	return tree;
+	return mount_clone(slot, JAR_TREE);
 }
 
 int layer_fresh(struct builder *builder, const struct mount *mount, struct error *error)
@@ -131,8 +127,7 @@ static int open_copy(const struct builder *builder, const struct mount *mount)
 int layer_copy(struct builder *builder, const struct mount *mount, enum obstacle why,
 	       struct error *error)
 {
-	if (source_of(builder, mount)->copied)
-		return checked(open_copy(builder, mount), mount, error);
+
 	if (why != OBSTACLE_CHOICE && mount->kind == MOUNT_THROWAWAY &&
 	    mount->rank == RANK_WORKSPACE &&
 	    builder->plan->settings->workspace_mode == WORKSPACE_OVERLAY) {
@@ -146,17 +141,19 @@ int layer_copy(struct builder *builder, const struct mount *mount, enum obstacle
 
 	AUTO_CLOSE int slot = open_slot(builder, mount, "-copy");
 
-	if (slot < 0)
+	/* To read the host's files takes the caller's rights. */
+	if (slot < 0 || announce(builder, TREE_COPY, mount, slot) < 0)
 		return checked(-1, mount, error);
-	add_layer(builder, TREE_COPY, mount, &slot);
-	builder->paused = source_of(builder, mount)->copied = true;
-	return -1;
+	if (jar_await(builder->jar, JAR_SERVED, error) < 0)
+		return -1;
+	jar_source(builder->jar, mount)->copied = true;
+	return checked(open_copy(builder, mount), mount, error);
 }
 
 /* Makes the slot of an overlay, and moves the host's tree there as its lower layer. */
 static int prepare_overlay(const struct builder *builder, const struct mount *mount)
 {
-	AUTO_CLOSE int lower = fd_take(&source_of(builder, mount)->tree);
+	AUTO_CLOSE int lower = fd_take(&jar_source(builder->jar, mount)->tree);
 	AUTO_CLOSE int slot = open_slot(builder, mount, "");
 	struct stat st;
 
@@ -228,7 +225,7 @@ static int open_overlay(struct builder *builder, const struct mount *mount, int 
 	int overlay = mount_layers(builder, mount);
 
 	*why = errno == EINVAL ? OBSTACLE_STACKED : OBSTACLE_NO_OVERLAY;
-	source_of(builder, mount)->overlaid = overlay >= 0;
+	jar_source(builder->jar, mount)->overlaid = overlay >= 0;
 	if (overlay >= 0)
 		builder_note_device(builder, overlay);
 	return overlay;
@@ -244,7 +241,7 @@ static int open_mirror(const struct builder *builder, const struct mount *mount,
 
 	AUTO_CLOSE int tree = mount_clone(slot, "mirror");
 
-	source_of(builder, mount)->mirrored = true;
+	jar_source(builder->jar, mount)->mirrored = true;
 	return tree < 0 || mount_restrict(tree, ATTR_READ_ONLY, false) < 0 ? -1 : fd_take(&tree);
 }
 
@@ -255,7 +252,7 @@ int layer_read(struct builder *builder, const struct mount *mount, struct error 
 	/* What the user names stays as live as a mount is, with its sockets open. */
 	if ((mount->rank == RANK_USER && !streq(mount->path, "/etc")) ||
 	    !stand_ins_wanted(builder->plan, mount))
-		return fd_take(&source_of(builder, mount)->tree);
+		return fd_take(&jar_source(builder->jar, mount)->tree);
 
 	AUTO_CLOSE int slot = prepare_overlay(builder, mount);
 	int overlay = slot < 0 ? -1 : open_overlay(builder, mount, slot, &why);
@@ -291,7 +288,7 @@ static enum obstacle why_no_overlay(const struct builder *builder, const struct 
 
 int layer_throwaway(struct builder *builder, const struct mount *mount, struct error *error)
 {
-	if (source_of(builder, mount)->tree < 0)
+	if (jar_source(builder->jar, mount)->tree < 0)
 		return layer_copy(builder, mount, OBSTACLE_NO_CLONE, error);
 
 	AUTO_CLOSE int slot = prepare_overlay(builder, mount);
@@ -308,8 +305,9 @@ int layer_throwaway(struct builder *builder, const struct mount *mount, struct e
 
 	if (overlay < 0)
 		return layer_copy(builder, mount, why, error);
-	if (plan_is_workspace(builder->plan, mount))
-		add_layer(builder, TREE_OVERLAY, mount, &slot);
+	if (plan_is_workspace(builder->plan, mount) &&
+	    announce(builder, TREE_OVERLAY, mount, slot) < 0)
+		return checked(-1, mount, error);
 	return fd_take(&overlay);
 }
 

@@ -17,10 +17,7 @@ int layer_cover(const struct builder *builder, const struct override *override);
 /* The host's path read-only, with the overrides in it where a layer can hold them. */
 int layer_read(struct builder *builder, const struct mount *mount, struct error *error);
 
-/*
- * A copy of the host's path, which takes the caller's rights. So the first call only makes its slot
- * and pauses the builder, with -1 and no error.
- */
+/* A copy of the host's path, which the supervisor fills. */
 int layer_copy(struct builder *builder, const struct mount *mount, enum obstacle why,
 	       struct error *error);
 

@@ -1,10 +1,7 @@
-#include "jar/builder/root.h"
-
+/* The builder's walk through the plan's mounts. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sched.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/channel.h"
@@ -14,117 +11,40 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/builder/layers.h"
-#include "jar/builder/sources.h"
 #include "jar/builder/stand-ins.h"
 
-/* Any folder of the host's will do to hold the tmpfs until the old root goes. */
-#define STAGE "/dev"
-
-struct folder {
+struct open_folder {
 	char *path;
 	int fd;
 };
 
-struct site {
-	int stage, root;
-	size_t next; /* the mount at which a pause came */
-	/* Open folders on the way to the last entry. The list is sorted, so the next is near. */
-	struct {
-		struct folder *items;
-		size_t len;
-	} trail;
-	/* Mounts that turn read-only once all that lies in them has been made. */
-	struct {
-		int *items;
-		size_t len;
-	} unsealed;
-};
-
 /* Shortens the trail to the folders that hold @path, and returns the innermost. */
-static struct folder retreat_to(struct site *site, const char *path)
+static struct open_folder retreat_to(struct builder *builder, const char *path)
 {
-	for (; site->trail.len; site->trail.len--) {
-		struct folder *last = &site->trail.items[site->trail.len - 1];
+	for (; builder->trail.len; builder->trail.len--) {
+		struct open_folder *last = &builder->trail.items[builder->trail.len - 1];
 
 		if (path_below(path, last->path))
 			return *last;
 		free(last->path);
 		fd_close(&last->fd);
 	}
-	return (struct folder){ .fd = site->root };
-}
-
-void root_leave_site(struct builder *builder)
-{
-	AUTO_FREE struct site *site = TAKE(builder->site);
-
-	if (!site)
-		return;
-	FOR_EACH(tree, &site->unsealed)
-		fd_close(tree);
-	free(site->unsealed.items);
-	retreat_to(site, "/");
-	free(site->trail.items);
-	fd_close(&site->root);
-	fd_close(&site->stage);
-}
-
-/* A user namespace may mount proc and sysfs only with the access times that the host's have. */
-static unsigned int kernel_attributes(const char *path)
-{
-	unsigned int attributes = ATTR_PLAIN | ATTR_NOEXEC;
-	struct statvfs fs;
-
-	if (statvfs(path, &fs) < 0)
-		return attributes;
-	if (fs.f_flag & ST_NODIRATIME)
-		attributes |= ATTR_NODIRATIME;
-	if (fs.f_flag & ST_NOATIME)
-		return attributes | ATTR_NOATIME;
-	return fs.f_flag & ST_RELATIME ? attributes : attributes | ATTR_STRICTATIME;
-}
-
-static int open_view(const char *type, const char *const *options)
-{
-	return mount_new(type, options, kernel_attributes("/sys") | ATTR_READ_ONLY);
-}
-
-/* If @tree is -1, the builder decides what errno means for the run. */
-static int offer(const struct jar *jar, enum jar_message type, int tree, struct error *error)
-{
-	if (channel_send_fd(jar->channel, type, errno, tree) < 0)
-		return error_set(error, errno, "lost the supervisor");
-	return 0;
-}
-
-int root_offer_proc(struct jar *jar, struct error *error)
-{
-	if (jar->plan->settings->proc == PROC_FRESH)
-		jar->proc = mount_new("proc", NULL, kernel_attributes("/proc"));
-	return offer(jar, JAR_PROC, jar->proc, error);
-}
-
-int root_offer_sys(struct jar *jar, struct error *error)
-{
-	AUTO_CLOSE int sys = open_view("sysfs", NULL);
-
-	return offer(jar, JAR_SYS, sys, error);
+	return (struct open_folder){ .fd = builder->root };
 }
 
 static int open_proc(struct builder *builder, struct error *error)
 {
-	if (builder->proc.fd >= 0)
-		return fd_take(&builder->proc.fd);
+	if (builder->proc >= 0)
+		return fd_take(&builder->proc);
 	builder->jar->step = STEP_PROC;
-	return error_set(error, builder->proc.value, "cannot mount a fresh /proc");
+	return error_set(error, builder->proc_error, "cannot mount a fresh /proc");
 }
 
 /* The host's would list its network and devices, so an empty folder is the second choice. */
 static int open_empty_view(struct builder *builder, const struct mount *mount, int cause,
 			   struct error *error)
 {
-	builder_note_fallback(builder,
-			      (struct fallback){ FALLBACK_EMPTY_VIEW, cause, mount->path });
+	jar_send_fallback(builder->jar, mount, (struct fallback){ FALLBACK_EMPTY_VIEW, cause });
 	return layer_fresh(builder, mount, error);
 }
 
@@ -132,8 +52,8 @@ static int open_sys(struct builder *builder, const struct mount *mount, struct e
 {
 	AUTO_MESSAGE struct message sys = MESSAGE_INIT;
 
-	if (builder_await(builder, JAR_SYS, &sys, error) < 0)
-		return -1;
+	if (channel_receive(builder->link, &sys) < 0)
+		return errno == EPIPE ? -1 : error_set(error, errno, "cannot get /sys from init");
 	return sys.fd >= 0 ? fd_take(&sys.fd) : open_empty_view(builder, mount, sys.value, error);
 }
 
@@ -152,9 +72,8 @@ static int open_cgroup(struct builder *builder, const struct mount *mount, struc
 	*LIST_ADD(&options) = NULL;
 
 	AUTO_FREE const char **flags = options.items;
-	int tree = setns(builder->init, CLONE_NEWCGROUP) < 0
-			   ? -1
-			   : open_view(controllers ? "cgroup" : "cgroup2", flags);
+	int tree = mount_new(controllers ? "cgroup" : "cgroup2", flags,
+			     mount_attributes_like("/sys") | ATTR_READ_ONLY);
 
 	return tree >= 0 ? tree : open_empty_view(builder, mount, errno, error);
 }
@@ -171,14 +90,14 @@ static int open_tree_for(struct builder *builder, const struct mount *mount, str
 {
 	enum obstacle why_copy = sources_why_copy(builder, mount);
 
-	if (why_copy || source_of(builder, mount)->copied)
+	if (why_copy)
 		return layer_copy(builder, mount, why_copy, error);
 	switch (mount->kind) {
 	case MOUNT_READ:
 		return layer_read(builder, mount, error);
 	case MOUNT_WRITE:
 	case MOUNT_DEVICE:
-		return fd_take(&source_of(builder, mount)->tree);
+		return fd_take(&jar_source(builder->jar, mount)->tree);
 	case MOUNT_THROWAWAY:
 		return layer_throwaway(builder, mount, error);
 	case MOUNT_CACHE:
@@ -214,10 +133,10 @@ static int make_node(int parent, const char *name, const struct mount *mount)
 }
 
 /* The builder keeps the result. */
-static int open_parent(struct site *site, const char *path)
+static int open_parent(struct builder *builder, const char *path)
 {
 	AUTO_FREE char *parent = path_parent(path);
-	struct folder nearest = retreat_to(site, parent);
+	struct open_folder nearest = retreat_to(builder, parent);
 	const char *rest = path_below(parent, nearest.path ?: "/");
 
 	if (!*rest)
@@ -226,7 +145,7 @@ static int open_parent(struct site *site, const char *path)
 	int fd = fd_make_folders(nearest.fd, rest, 0755);
 
 	if (fd >= 0)
-		*LIST_ADD(&site->trail) = (struct folder){ TAKE(parent), fd };
+		*LIST_ADD(&builder->trail) = (struct open_folder){ TAKE(parent), fd };
 	return fd;
 }
 
@@ -257,7 +176,7 @@ static int cover(struct builder *builder, const struct mount *mount, int tree,
 	if (!S_ISDIR(override->mode))
 		return mount_restrict(layer, ATTR_READ_ONLY, false);
 	if (mount->kind == MOUNT_READ)
-		*LIST_ADD(&builder->site->unsealed) = fd_take(&layer);
+		*LIST_ADD(&builder->unsealed) = fd_take(&layer);
 	return 0;
 }
 
@@ -274,9 +193,8 @@ static int add_covers(struct builder *builder, const struct mount *mount, int tr
 
 static int add(struct builder *builder, const struct mount *mount, struct error *error)
 {
-	struct site *site = builder->site;
 	const char *name = path_name(mount->path);
-	int parent = open_parent(site, mount->path);
+	int parent = open_parent(builder, mount->path);
 
 	if (parent < 0 || (*name && make_node(parent, name, mount) < 0))
 		return error_set(error, errno, "cannot make %s in the jar (%s)", mount->path,
@@ -295,79 +213,45 @@ static int add(struct builder *builder, const struct mount *mount, struct error 
 		return -1;
 	if (!*name) {
 		/* The user asked for "/" itself, which now takes the place of ours. */
-		fd_close(&site->root);
-		site->root = fd_take(&tree);
+		builder->root = fd_take(&tree);
 	} else if (turns_read_only(mount)) {
-		*LIST_ADD(&site->unsealed) = fd_take(&tree);
+		*LIST_ADD(&builder->unsealed) = fd_take(&tree);
 	}
 	return 0;
 }
 
-/* Mounts the one tmpfs, and makes a mount of the folder that will be "/". */
-static int open_site(struct builder *builder, struct error *error)
+/* Mounts the one tmpfs, enters it, and makes a mount of the folder that will be "/". */
+int root_make_tmpfs(struct builder *builder, struct error *error)
 {
 	uint64_t limit = builder->plan->settings->tmpfs_size;
 	AUTO_FREE char *size = limit ? xasprintf("%" PRIu64, limit) : xstrdup("50%");
-	struct site *site = builder->site = xcalloc(1, sizeof(*site));
+	AUTO_CLOSE int tmpfs =
+		mount_new("tmpfs", (const char *[]){ "size", size, NULL }, ATTR_PLAIN);
 
-	/* The visitor may be killed in any call, and the supervisor then closes both. */
-	site->stage = site->root = -1;
-	site->stage = mount_new("tmpfs", (const char *[]){ "size", size, NULL }, ATTR_PLAIN);
-	if (site->stage < 0 || mount_attach(site->stage, AT_FDCWD, STAGE) < 0 ||
-	    mkdirat(site->stage, "root", 0755) < 0)
+	umask(0);
+	if (tmpfs < 0 || mount_attach(tmpfs, AT_FDCWD, BUILDER_TMPFS) < 0 ||
+	    mkdir(BUILDER_ROOT, 0755) < 0 || fchdir(tmpfs) < 0)
 		return error_set(error, errno, "cannot mount the jar's tmpfs");
-	builder_note_device(builder, site->stage);
-	site->root = mount_clone(site->stage, "root");
-	if (site->root < 0 || mount_attach(site->root, site->stage, "root") < 0)
+	builder_note_device(builder, tmpfs);
+	builder->root = mount_clone(AT_FDCWD, BUILDER_ROOT);
+	if (builder->root < 0 || mount_attach(builder->root, AT_FDCWD, BUILDER_ROOT) < 0)
 		return error_set(error, errno, "cannot mount the jar's root");
-
-	int again = fcntl(site->root, F_DUPFD_CLOEXEC, 0);
-
-	if (again < 0)
-		return error_set(error, errno, "cannot keep hold of the jar's root");
-	*LIST_ADD(&site->unsealed) = again;
+	*LIST_ADD(&builder->unsealed) = builder->root;
 	return 0;
 }
 
-static int seal(const struct site *site, struct error *error)
+int root_add_mounts(struct builder *builder, struct error *error)
 {
-	FOR_EACH(tree, &site->unsealed)
+	FOR_EACH(mount, &builder->plan->mounts)
+		if (add(builder, mount, error) < 0)
+			return -1;
+	return 0;
+}
+
+int root_seal(struct builder *builder, struct error *error)
+{
+	FOR_EACH(tree, &builder->unsealed)
 		if (mount_restrict(*tree, ATTR_READ_ONLY, false) < 0)
 			return error_set(error, errno, "cannot make the jar's root read-only");
 	return 0;
-}
-
-int root_build(struct builder *builder, struct error *error)
-{
-	const struct mounts *mounts = &builder->plan->mounts;
-
-	umask(0);
-	if (!builder->site && open_site(builder, error) < 0)
-		return -1;
-
-	struct site *site = builder->site;
-
-	if (fchdir(site->stage) < 0)
-		return error_set(error, errno, "cannot enter the jar's tmpfs");
-	for (builder->paused = false; site->next < mounts->len; site->next++)
-		if (builder->cancelled || add(builder, &mounts->items[site->next], error) < 0)
-			return builder->paused ? 0 : -1;
-	return seal(site, error);
-}
-
-int root_of(const struct builder *builder)
-{
-	return builder->site->root;
-}
-
-int root_enter(struct jar *jar, int root, struct error *error)
-{
-	umask(022);
-	if (fchdir(root) < 0 || mount_pivot() < 0)
-		return error_set(error, errno, "cannot change to the jar's root");
-	if (chdir(jar->plan->cwd) == 0)
-		return 0;
-	error_set(error, errno, "cannot enter %s in the jar", jar->plan->cwd);
-	return error_remedy(error,
-			    "start in a folder that the jar shows: `belljar explain` lists them");
 }

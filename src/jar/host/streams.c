@@ -118,9 +118,9 @@ static int copy_input(struct streams *streams, const struct stat *st)
 	return lseek(streams->input, offset, SEEK_SET) < 0 ? -1 : 0;
 }
 
-int streams_open(struct streams *streams, const struct plan *plan, struct loop *loop,
-		 struct error *error)
+int streams_open(struct streams *streams, struct jar *jar, struct loop *loop, struct error *error)
 {
+	const struct plan *plan = jar->plan;
 	struct stat st[3];
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
@@ -135,56 +135,26 @@ int streams_open(struct streams *streams, const struct plan *plan, struct loop *
 		    !(S_ISREG(st[fd].st_mode) || S_ISFIFO(st[fd].st_mode)))
 			continue;
 		/* Two pipes in front of one file would lose the order of the lines. */
-		streams->joined = streams->len && st[fd].st_dev == st[fd - 1].st_dev &&
-				  st[fd].st_ino == st[fd - 1].st_ino;
-		if (!streams->joined &&
+		bool joined = streams->len && st[fd].st_dev == st[fd - 1].st_dev &&
+			      st[fd].st_ino == st[fd - 1].st_ino;
+
+		if (!joined &&
 		    add_relay(streams, fd, S_ISFIFO(st[fd].st_mode), &plan->caller, loop) < 0) {
 			error_set(error, errno, "cannot make a pipe for the command's output");
 			return error_remedy(error,
 					    "check the limit on open files, with `ulimit -n`");
 		}
+		jar->streams[fd] = streams->relays[streams->len - 1].jar_end;
 	}
 	if (plan->caller.shifted && copy_input(streams, &st[STDIN_FILENO]) < 0) {
 		error_set(error, errno, "cannot copy the standard input for the command");
 		return error_remedy(error, "pass it through a pipe");
 	}
+	jar->streams[STDIN_FILENO] = streams->input;
 	FOR_EACH(fd, &plan->kept_fds)
 		if (plan->caller.shifted && fstat(*fd, st) == 0)
 			open_up_pipe(*fd, st);
 	return 0;
-}
-
-int streams_adopt(const struct streams *streams)
-{
-	if (streams->input >= 0 && dup2(streams->input, STDIN_FILENO) < 0)
-		return -1;
-	for (size_t i = 0; i < streams->len; i++)
-		if (dup2(streams->relays[i].jar_end, streams->relays[i].to.fd) < 0)
-			return -1;
-	return streams->joined && dup2(STDOUT_FILENO, STDERR_FILENO) < 0 ? -1 : 0;
-}
-
-static void let_go(int fd, int *null)
-{
-	struct stat st;
-
-	if (fstat(fd, &st) < 0 || !(S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode)))
-		return;
-	if (*null < 0)
-		*null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	dup2(*null, fd);
-}
-
-void streams_let_go(const struct streams *streams, const struct plan *plan)
-{
-	AUTO_CLOSE int null = -1;
-
-	let_go(STDIN_FILENO, &null);
-	if (!streams->len || streams->relays[0].to.fd != STDOUT_FILENO)
-		let_go(STDOUT_FILENO, &null);
-	FOR_EACH(fd, &plan->kept_fds)
-		if (*fd > STDERR_FILENO)
-			let_go(*fd, &null);
 }
 
 int streams_close(struct streams *streams, uint64_t deadline, struct error *error)

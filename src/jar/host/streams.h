@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/loop.h"
-#include "plan/plan.h"
+#include "jar/protocol.h"
 
 /* A pipe that the jar's user owns, in front of a file of root's. */
 struct relay {
@@ -19,9 +19,9 @@ struct relay {
 struct streams {
 	struct relay relays[2];
 	size_t len;
-	bool joined; /* the first relay serves standard error too */
-	bool cut;    /* output was left that no reader took in time */
-	int input;   /* a copy of a private file of root's that is standard input, or -1 */
+
+	bool cut;  /* output was left that no reader took in time */
+	int input; /* a copy of a private file of root's that is standard input, or -1 */
 };
 
 #define STREAMS_INIT        \
@@ -29,18 +29,8 @@ struct streams {
 		.input = -1 \
 	}
 
-/* Before init is forked. @streams must stay in place. */
-int streams_open(struct streams *streams, const struct plan *plan, struct loop *loop,
-		 struct error *error);
-
-/* In init: puts the relays' pipes in place. Returns -1 and sets errno on failure. */
-int streams_adopt(const struct streams *streams);
-
-/*
- * Once the command has them: replaces this process's copies of its pipes, but for standard error,
- * with /dev/null. The other end then sees it at once when the command closes one.
- */
-void streams_let_go(const struct streams *streams, const struct plan *plan);
+/* Fills jar->streams, before init is cloned. @streams must stay in place. */
+int streams_open(struct streams *streams, struct jar *jar, struct loop *loop, struct error *error);
 
 /*
  * Once the jar's processes are dead: writes out what is left, and closes the relays. It waits for

@@ -1,8 +1,11 @@
 #include "jar/jar.h"
 
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,19 +16,12 @@
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "jar/builder/sources.h"
-
+#include "jar/host/hook-guard.h"
+#include "jar/host/id-mapping.h"
 #include "jar/host/proxy-process.h"
 #include "jar/host/results.h"
-#include "jar/host/set-aside.h"
 #include "jar/host/signals.h"
-#include "jar/host/teardown.h"
-#include "jar/host/trees.h"
-#include "jar/init/briefing.h"
-#include "jar/init/calls/listener.h"
-#include "jar/init/init.h"
-#include "jar/init/reaper.h"
-#include "jar/setup.h"
+#include "jar/host/streams.h"
 
 /* init's own grace period, and as long again for it to report. */
 #define INIT_PATIENCE (2 * SECOND * REAPER_GRACE_SECONDS)
@@ -35,7 +31,7 @@
 struct supervisor {
 	struct outcome *outcome;
 	struct jar jar;
-	pid_t init, deputy;
+	pid_t init, hook_guard;
 	int mount_namespace;
 	struct loop loop;
 	struct signals signals;
@@ -96,13 +92,60 @@ static void limit_wait(struct supervisor *self)
 		loop_timer_start(&self->loop, &self->timeout, LAST_MOMENT);
 }
 
+/* Answers what init and the builder ask during the set-up. */
+static int serve(struct supervisor *self, struct message *request, struct error *error)
+{
+	enum jar_message answer = JAR_SERVED;
+
+	if (request->type == JAR_MAP_IDS) {
+		self->jar.step = STEP_IDS;
+		if (id_mapping_map_user(&self->jar.plan->caller, request->fd, error) < 0)
+			return -1;
+	} else if (request->type == JAR_TREE_MADE) {
+		int filled = trees_add(&self->trees, request, self->deadline, self->outcome);
+
+		self->jar.step = STEP_MOUNTS;
+		if (filled == 0 || (filled < 0 && error->code != ECANCELED))
+			return filled;
+	} else {
+		trees_note_start(&self->trees, fd_take(&request->fd));
+		if (self->proxy && proxy_process_await(self->proxy, error) < 0)
+			return -1;
+		answer = JAR_GO;
+	}
+	/* Such a signal or timer comes next, and ends init. */
+	if (signals_or_deadline(self->deadline)) {
+		error_clear(error);
+		return 0;
+	}
+	if (error->what)
+		return -1;
+	/* If init has failed, its error still waits on the channel. */
+	if (channel_send(self->jar.channel, answer, 0) < 0 && errno != EPIPE)
+		return error_set(error, errno, "cannot tell init to go");
+	return 0;
+}
+
+static void note_fallback(struct supervisor *self, const struct message *message)
+{
+	struct fallback fallback = *(struct fallback *)message->data;
+
+	if (message->value >= 0)
+		fallback.path = self->jar.plan->mounts.items[message->value].path;
+	fallbacks_add(&self->outcome->fallbacks, fallback);
+}
+
 static int note_news(struct supervisor *self, struct message *message)
 {
 	struct outcome *outcome = self->outcome;
 
 	switch (message->type) {
+	case JAR_MAP_IDS:
+	case JAR_TREE_MADE:
+	case JAR_BUILT:
+		return serve(self, message, &outcome->error);
 	case JAR_FALLBACK:
-		fallbacks_add(&outcome->fallbacks, *(struct fallback *)message->data);
+		note_fallback(self, message);
 		break;
 	case JAR_STEP:
 		self->jar.step = message->value;
@@ -140,15 +183,21 @@ static int note_news(struct supervisor *self, struct message *message)
 
 static int take_message(struct supervisor *self, struct message *message, struct error *error)
 {
-	if (channel_receive(self->jar.channel, message) < 0)
-		return jar_lose_init(error);
+	if (channel_receive(self->jar.channel, message) < 0) {
+		if (errno != EPIPE)
+			return error_set(error, errno, "cannot hear the jar's init");
+		error_set(error, 0, "lost the jar's init before the run was over");
+		return error_remedy(error,
+				    "it was killed from outside, or for want of memory; run again");
+	}
 	if (message->type == JAR_ERROR)
 		return message_to_error(message, error);
 	if (message->type == JAR_STOPPED)
 		signals_follow_stop(&self->signals, message->value);
 	if (message->type == JAR_TERMINAL) {
 		signals_take_terminal(&self->signals);
-		listener_finish(message);
+		ioctl(message->fd, SECCOMP_IOCTL_NOTIF_SEND,
+		      &(struct seccomp_notif_resp){ .id = *(uint64_t *)message->data });
 	}
 	return self->in_shell ? 0 : note_news(self, message);
 }
@@ -196,39 +245,13 @@ static void on_signal(void *data, uint32_t events)
 	}
 }
 
-static int start_init(struct supervisor *self, int *pidfd, struct error *error)
-{
-	const struct plan *plan = self->jar.plan;
-	AUTO_CLOSE int doorman = -1;
-	int ends[2];
-
-	if (doors_any(&plan->doors) &&
-	    !(self->proxy = proxy_process_start(plan, &self->loop, &doorman, error)))
-		return -1;
-	if (channel_open(ends) < 0)
-		return error_set(error, errno, "cannot make the channel to init");
-
-	AUTO_CLOSE int init_end = ends[1];
-
-	self->jar.channel = ends[0];
-	self->jar.step = STEP_NAMESPACES;
-	spread_prepare(&self->jar.spread);
-	self->init = setup_fork(&self->jar, pidfd, error);
-	if (self->init == 0) {
-		fd_close(&self->jar.channel);
-		self->jar.channel = init_end;
-		init_main(&(struct init_setup){ &self->jar, &self->streams, doorman,
-						self->jar.plan->asked.offer_shell });
-	}
-	return self->init < 0 ? -1 : 0;
-}
-
-static int watch_init(struct supervisor *self, struct error *error)
+static int watch(struct supervisor *self, struct error *error)
 {
 	uint64_t timeout = self->jar.plan->settings->timeout;
 
 	if (signals_open(&self->signals, error) < 0)
 		return -1;
+	self->jar.on_terminal = self->signals.terminal >= 0;
 	self->signal_watch = (struct loop_watch){ self->signals.fd, on_signal, self };
 	self->channel_watch = (struct loop_watch){ self->jar.channel, on_message, self };
 	self->timeout = (struct loop_timer){ on_timeout, self };
@@ -241,52 +264,64 @@ static int watch_init(struct supervisor *self, struct error *error)
 	return 0;
 }
 
-/* What the supervisor does while init makes the network. */
-static int furnish(struct supervisor *self, const struct plan *plan, struct builder *builder,
-		   struct error *error)
+static int clone_init(struct supervisor *self, int init_end, struct error *error)
 {
-	self->jar.step = STEP_PREPARATION;
+	struct jar *jar = &self->jar;
+	unsigned long flags = CLONE_NEWUSER;
+	AUTO_CLOSE int pidfd = -1;
 
-	if (watch_init(self, error) < 0 ||
-	    (self->deputy = set_aside_start_deputy(plan, builder->init, error)) < 0 ||
-	    sources_prepare(builder, error) < 0)
-		return -1;
-	git_locks_watch(&self->locks, plan->guard.git_config);
-	streams_let_go(&self->streams, plan);
-	builder->must_end = signals_or_deadline;
-	builder->deadline = self->deadline;
-	if (trees_build(&self->trees, builder, self->outcome) == 0) {
-		if (self->proxy && proxy_process_await(self->proxy, error) < 0)
-			return -1;
-		spread_gather(&self->jar.spread, self->init);
-		return briefing_send(builder, self->signals.terminal >= 0, error);
+	/* The pids in the host's /proc would not be those of a new namespace. */
+	if (jar->plan->settings->proc == PROC_FRESH)
+		flags |= CLONE_NEWPID;
+	jar->step = STEP_NAMESPACES;
+	self->init = process_clone(flags, &pidfd);
+	if (self->init < 0) {
+		pidfd = -1;
+		return error_set(error, errno, "cannot make the jar's namespaces");
 	}
-	if (error->code != ECANCELED)
+	if (self->init == 0) {
+		fd_close(&jar->channel);
+		jar->channel = init_end;
+		init_main(jar);
+	}
+	jar->step = STEP_PREPARATION;
+	self->hook_guard = hook_guard_start(jar->plan, pidfd, error);
+	if (self->hook_guard < 0) {
+		kill_init(self);
 		return -1;
-	/* The signal or the timer that cut it short comes next, and ends init. */
-	error_clear(error);
+	}
+	git_locks_watch(&self->locks, jar->plan->guard.git_config);
+	jar_let_streams_go(jar);
 	return 0;
 }
 
-static int start(struct supervisor *self, const struct plan *plan, struct error *error)
+/* Opens what init inherits, and clones it. The rest of the order is in jar/init/setup/steps.c. */
+static int start(struct supervisor *self, struct error *error)
 {
-	AUTO(setup_leave)
-	struct builder builder = BUILDER_INIT(&self->jar, plan, &self->outcome->fallbacks);
+	struct jar *jar = &self->jar;
+	int ends[2];
 
 	/* If the caller ignores SIGCHLD, children would be reaped behind our back. */
 	signal(SIGCHLD, SIG_DFL);
 	if (loop_open(&self->loop) < 0)
 		return error_set(error, errno, "cannot make the event loop");
-	if (streams_open(&self->streams, plan, &self->loop, error) < 0 ||
-	    start_init(self, &builder.init, error) < 0)
+	if (channel_open(ends) < 0)
+		return error_set(error, errno, "cannot make the channel to init");
+	jar->channel = ends[0];
+
+	AUTO_CLOSE int init_end = ends[1];
+
+	if (streams_open(&self->streams, jar, &self->loop, error) < 0 ||
+	    trees_open(&self->trees, jar->plan, error) < 0)
 		return -1;
-	spread_begin(&self->jar.spread, self->init);
+	if (doors_any(&jar->plan->doors) &&
+	    !(self->proxy = proxy_process_start(jar->plan, &self->loop, &jar->proxy, error)))
+		return -1;
 
-	int result = furnish(self, plan, &builder, error);
+	int result = watch(self, error) ?: id_mapping_open_sources(jar, error) ?: clone_init(self, init_end, error);
 
-	spread_end(&self->jar.spread, 0);
-	if (result < 0)
-		kill_init(self);
+	id_mapping_close_sources(jar);
+	fd_close(&jar->proxy);
 	return result;
 }
 
@@ -336,7 +371,7 @@ static void deliver(struct supervisor *self)
 			self->started, outcome);
 }
 
-/* The run's own doorman has gone, so that its count could be judged. */
+/* The run's own proxy has gone, so that its count could be judged. */
 static void reopen_doors(struct supervisor *self)
 {
 	AUTO_ERROR struct error error = { 0 };
@@ -373,17 +408,34 @@ static void offer_shell(struct supervisor *self)
 	results_after_shell(self->jar.plan, &self->trees);
 }
 
+/*
+ * Taking the jar's mounts apart waits for RCU twice and frees every file on the tmpfs. Whoever
+ * drops the last hold on the namespace does that work, and it must be neither we nor init, which we
+ * wait for. A socket that waits in its own queue can be freed only by the collector of Unix
+ * sockets, which since Linux 6.8 runs in a worker; so the namespace waits in the same queue.
+ */
+static void reap_and_leave_mounts(struct supervisor *self)
+{
+	int ends[2] = { -1, -1 };
+
+	if (self->mount_namespace >= 0 && channel_open(ends) == 0) {
+		channel_send_fd(ends[0], 0, 0, self->mount_namespace);
+		channel_send_fd(ends[0], 0, 0, ends[1]);
+	}
+	fd_close(&self->mount_namespace);
+	reap_init(self);
+	/* The first close leaves that socket to the collector, and the second wakes it. */
+	fd_close(&ends[1]);
+	fd_close(&ends[0]);
+}
+
 /* init takes a while to exit, so it is waited for as late as can be. */
 static void finish(struct supervisor *self)
 {
-	struct teardown teardown;
-
-	set_aside_end_deputy(self->deputy);
+	hook_guard_end(self->hook_guard);
 	trees_clear(&self->trees);
 	loop_close(&self->loop);
-	teardown_prepare(&teardown, &self->mount_namespace);
-	reap_init(self);
-	teardown_begin(&teardown);
+	reap_and_leave_mounts(self);
 	git_locks_clear(&self->locks);
 	signals_close(&self->signals);
 }
@@ -391,16 +443,15 @@ static void finish(struct supervisor *self)
 void jar_run(const struct plan *plan, struct outcome *outcome)
 {
 	struct supervisor self = {
-
 		.outcome = outcome,
-		.jar = { .plan = plan, .channel = -1, .proc = -1 },
+		.jar = { .plan = plan, .channel = -1, .proxy = -1, .streams = { -1, -1, -1 } },
 		.mount_namespace = -1,
 		.signals = SIGNALS_INIT,
 		.streams = STREAMS_INIT,
 	};
 	uint64_t began = clock_now();
 
-	if (start(&self, plan, &outcome->error) == 0)
+	if (start(&self, &outcome->error) == 0)
 		wait_until_done(&self);
 	/* Unless init has said so, only its own end shows that the others are dead. */
 	if (self.killed)

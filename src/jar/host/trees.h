@@ -1,10 +1,9 @@
-/* The supervisor's part of the set-up: it builds the root for init, and fills the copies in it. */
+/* The writable trees on the jar's tmpfs that stand for paths of the host's. */
 #pragma once
 
 #include "jar/host/tree/tree.h"
 #include "outcome/outcome.h"
 
-/* What harvest() has to look at after the run. */
 struct trees {
 	struct tree *items;
 	size_t len;
@@ -15,5 +14,14 @@ struct trees {
 
 void trees_clear(struct trees *trees);
 
-/* Fails with ECANCELED if the run must end. Errors, and the workspace's mode, go to @outcome. */
-int trees_build(struct trees *trees, struct builder *builder, struct outcome *outcome);
+int trees_open(struct trees *trees, const struct plan *plan, struct error *error);
+
+/*
+ * Takes the tree of a JAR_TREE_MADE. Returns 1 if it is a copy, which is now filled. A signal or
+ * @deadline fails that with ECANCELED. Errors, and the workspace's mode, go to @outcome.
+ */
+int trees_add(struct trees *trees, struct message *made, uint64_t deadline,
+	      struct outcome *outcome);
+
+/* The last step before the command starts. It takes @root. */
+void trees_note_start(struct trees *trees, int root);

@@ -1,7 +1,6 @@
 #include "jar/init/command.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -9,12 +8,13 @@
 
 #include "base/fd.h"
 #include "base/process.h"
-#include "jar/init/privileges.h"
 
-static int found_group(void *data)
+#define LANDLOCK_SCOPE_SIGNALS 2
+
+static int found_group(const void *data)
 {
 	(void)data;
-	return setpgid(0, 0) < 0;
+	return setpgid(0, 0);
 }
 
 /*
@@ -23,10 +23,10 @@ static int found_group(void *data)
  */
 static int enter_new_group(struct command *command)
 {
-	command->group = process_spawn(found_group, NULL, CLONE_FILES | CLONE_FS);
+	command->group = process_call(found_group, NULL);
 	if (command->group < 0 || setpgid(0, command->group) < 0)
 		return -1;
-	return process_wait(command->group) < 0 ? -1 : 0;
+	return process_result(command->group);
 }
 
 int command_reset_signals(void)
@@ -98,6 +98,18 @@ static int hear_calls(struct command *command, struct confinement *confinement)
 	return listener_start(command->listener, fd_take(&message.fd));
 }
 
+/* Confines this process's signals to itself and its descendants, where no pid namespace does. */
+static int scope_signals(void)
+{
+	/* With no rule on files, Landlock still allows mounts, and so nested jars. */
+	const struct {
+		uint64_t files, network, scoped;
+	} attr = { .scoped = LANDLOCK_SCOPE_SIGNALS };
+	AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0);
+
+	return ruleset < 0 ? -1 : (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
+}
+
 static int prepare(struct command *command)
 {
 	sigset_t none;
@@ -110,11 +122,9 @@ static int prepare(struct command *command)
 	/* No pid namespace takes it along if init is killed, as with belljar's whole group. */
 	if (command->shares_pids && prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
 		return -1;
-	if (command->shares_pids && privileges_scope_signals() < 0)
+	if (command->shares_pids && scope_signals() < 0)
 		command->scope_error = errno;
-	if (spread_end(command->spread, 0) < 0)
-		return -1;
-	spread_end(command->spread, getppid());
+
 	if (!command->own_group && command->nohup)
 		signal(SIGHUP, SIG_IGN);
 	if (!command->own_group)

@@ -9,7 +9,6 @@
 struct command {
 	const char *file; /* searched for on PATH if it has no slash */
 	char *const *argv;
-	const struct spread *spread;
 	unsigned int rules;	   /* the sets of its own filter */
 	struct listener *listener; /* gets the calls that the filter hands on */
 	bool own_group;		   /* leave the caller's process group */

@@ -1,15 +1,28 @@
-/* The first process of the jar: it builds the jar, watches it, and outlives all others in it. */
+/* The first process of the jar: it sets the jar up, watches it, and outlives all others in it. */
 #pragma once
 
-#include "jar/host/streams.h"
-#include "jar/protocol.h"
+#include "jar/init/calls/listener.h"
+#include "jar/init/reaper.h"
 
-struct init_setup {
+struct init {
 	struct jar *jar;
-	const struct streams *streams;
-	int doorman;	     /* the channel to it, or -1 */
-	bool may_open_shell; /* wait for JAR_SHELL at the end */
+
+	/* During the set-up. */
+	int proc, proc_error; /* a fresh /proc, or -1 and why */
+	pid_t builder;
+	int link;		    /* the channel to it, or -1 */
+	struct fallbacks fallbacks; /* they wait until the builder has left the channel */
+
+	/* From then on. */
+	enum listening listening;
+	bool writes_as_root; /* what the command writes can become root's on the host */
+	struct loop loop;
+	struct reaper reaper;
+	struct listener listener;
+	struct watcher *watcher;
+	struct door_sockets *doors;
+	struct loop_watch syslog;
 };
 
-/* The entry function of the child of setup_fork(). */
-_Noreturn void init_main(const struct init_setup *setup);
+/* Runs the table in setup/steps.c. On success, this process has no capability left. */
+int init_set_up(struct init *init, struct error *error);

@@ -205,7 +205,9 @@ int reaper_start(struct reaper *reaper, struct command *command, struct error *e
 	if (command->exec_error)
 		channel_send(jar->channel, JAR_EXEC_ERROR, command->exec_error);
 	if (command->scope_error)
-		jar_note_fallback(jar, FALLBACK_NO_SIGNAL_SCOPE, command->scope_error);
+		jar_send_fallback(
+			jar, NULL,
+			(struct fallback){ FALLBACK_NO_SIGNAL_SCOPE, command->scope_error });
 	return 0;
 }
 

@@ -159,9 +159,8 @@ def test_a_policy_may_refuse_threads_and_the_choice_of_a_cpu(jar, mode):
     assert jar.run(*mode, "--", "cat", "a/b", before=policy(*refusing(["clone3"]))).out == "shown"
 
 
-def test_a_jar_that_cannot_be_entered_is_refused(jar):
-    message = refused(jar, before=policy(*refusing(["setns"])))
-    assert "cannot enter the jar's namespaces" in message and "seccomp" in message
+def test_a_policy_may_refuse_to_enter_namespaces(jar, mode):
+    assert_sealed(jar, *mode, before=policy(*refusing(["setns"])))
 
 
 def test_a_policy_that_refuses_only_newer_calls_and_keys_is_enough(jar):

@@ -11,7 +11,7 @@ from harness import processes, wait_until
 from harness.hostile import Stall
 
 # The first is made before the mounts are built, the second once init has been told to go.
-BUILDING, MOVING_IN = "setns", "pivot_root"
+BUILDING, MOVING_IN = "move_mount", "pivot_root"
 TOUCH = ["--write", ".", "--", "touch", "ran"]
 
 

@@ -1,8 +1,8 @@
 /* A writable tree on the jar's tmpfs that stands for a path of the host's. */
 #pragma once
 
-#include "jar/builder/builder.h"
 #include "jar/host/tree/originals.h"
+#include "jar/protocol.h"
 
 /* Deeper folders are not entered: the cost of a path grows with its depth. */
 #define TREE_DEPTH_MAX 256

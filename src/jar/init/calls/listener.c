@@ -22,15 +22,15 @@
 /* Flags of renameat2() that the kernel refuses, and that a jar's init answers with 0. */
 #define ASK_FOR_JAR 0x6a617200U
 
-static int try_listening(void *data)
+static int try_listening(const void *filter)
 {
-	const struct filter *filter = data;
 	char byte = 0;
 	const struct iovec iov = { &byte, 1 };
 
-	return process_vm_readv(getpid(), &iov, 1, &iov, 1, 0) < 0 ||
-	       (syscall(SYS_openat2, -1, NULL, NULL, 0) < 0 && errno != EINVAL) ||
-	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || filter_load(filter) < 0;
+	if (process_vm_readv(getpid(), &iov, 1, &iov, 1, 0) < 0 ||
+	    (syscall(SYS_openat2, -1, NULL, NULL, 0) < 0 && errno != EINVAL))
+		return -1;
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ?: filter_load(filter);
 }
 
 static bool may_read_descendants(void)
@@ -51,9 +51,9 @@ enum listening listener_probe(void)
 		return LISTENING_OUTER;
 
 	AUTO_FILTER struct filter filter = filter_make(FILTER_LISTEN);
-	pid_t pid = process_spawn(try_listening, &filter, 0);
 
-	return pid > 0 && process_wait(pid) == 0 ? LISTENING_OWN : LISTENING_NONE;
+	return process_result(process_call(try_listening, &filter)) == 0 ? LISTENING_OWN
+									 : LISTENING_NONE;
 }
 
 /*
@@ -74,16 +74,6 @@ static int64_t set_foreground(const struct listener *listener, const struct call
 				 call->listener) < 0
 		       ? CALL_GOES_ON
 		       : CALL_ANSWERED;
-}
-
-void listener_finish(const struct message *message)
-{
-	uint64_t id;
-
-	if (message->len != sizeof(id))
-		return;
-	memcpy(&id, message->data, sizeof(id));
-	call_answer(message->fd, id, 0);
 }
 
 static int64_t handle(struct listener *listener, const struct call *call)

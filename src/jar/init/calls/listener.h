@@ -8,6 +8,12 @@
 #include "jar/init/calls/set-id.h"
 #include "jar/protocol.h"
 
+enum listening {
+	LISTENING_NONE,
+	LISTENING_OWN,
+	LISTENING_OUTER, /* the init of the outermost jar */
+};
+
 struct listener {
 	const struct jar *jar;
 	struct loop *loop;
@@ -15,11 +21,8 @@ struct listener {
 	struct set_id_guard guard;
 };
 
-/* Before init is cloned: who can answer the command's calls. */
+/* Who can answer the command's calls. */
 enum listening listener_probe(void);
 
 /* Answers calls on @fd, which it takes, until no process has the filter. Else -1 and errno. */
 int listener_start(struct listener *listener, int fd);
-
-/* In the supervisor, once it has done what a JAR_TERMINAL asks: lets the shell go on. */
-void listener_finish(const struct message *message);

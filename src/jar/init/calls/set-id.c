@@ -46,7 +46,7 @@ static int target_open(struct target *target, const struct call *call, enum call
 
 static bool stays_in_jar(const struct set_id_guard *guard, const struct target *target)
 {
-	FOR_EACH(device, guard->own)
+	FOR_EACH(device, &guard->own)
 		if (*device == target->st.st_dev)
 			return true;
 	return call_is_inner_tmpfs(target->fd);

@@ -7,10 +7,12 @@
 
 #include "jar/init/calls/call.h"
 #include "jar/init/filter.h"
-#include "jar/protocol.h"
 
 struct set_id_guard {
-	const struct devices *own; /* the jar's tmpfs and overlays */
+	struct {
+		dev_t *items;
+		size_t len;
+	} own; /* the jar's tmpfs and overlays */
 	/* An overlay of the command's own could copy such a program up into a `write` path. */
 	bool made_program, mounted;
 };

@@ -1,4 +1,4 @@
-#include "jar/host/set-aside.h"
+#include "jar/host/hook-guard.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,7 +11,7 @@
 #include "jar/host/disarm.h"
 #include "plan/git/guard.h"
 
-static _Noreturn void deputy_main(const struct plan *plan, const int *processes, size_t count)
+static _Noreturn void guard_main(const struct plan *plan, const int *processes, size_t count)
 {
 	/* The other end of a pipe must notice when the command closes it. */
 	close(STDIN_FILENO);
@@ -23,25 +23,25 @@ static _Noreturn void deputy_main(const struct plan *plan, const int *processes,
 	_exit(0);
 }
 
-pid_t set_aside_start_deputy(const struct plan *plan, int init, struct error *error)
+pid_t hook_guard_start(const struct plan *plan, int init, struct error *error)
 {
 	if (!guard_is_needed(plan))
 		return 0;
 
 	AUTO_CLOSE int own = (int)syscall(SYS_pidfd_open, getpid(), 0);
-	pid_t deputy = own < 0 ? -1 : fork();
+	pid_t guard = own < 0 ? -1 : fork();
 
-	if (deputy == 0)
-		deputy_main(plan, (int[]){ own, init }, 2);
-	if (deputy < 0)
+	if (guard == 0)
+		guard_main(plan, (int[]){ own, init }, 2);
+	if (guard < 0)
 		return error_set(error, errno, "cannot start the process that guards a write path");
 	/* What kills belljar often kills its whole process group. */
-	setpgid(deputy, deputy);
-	return deputy;
+	setpgid(guard, guard);
+	return guard;
 }
 
-void set_aside_end_deputy(pid_t deputy)
+void hook_guard_end(pid_t guard)
 {
-	if (deputy > 0 && kill(deputy, SIGKILL) == 0)
-		process_wait(deputy);
+	if (guard > 0 && kill(guard, SIGKILL) == 0)
+		process_wait(guard);
 }

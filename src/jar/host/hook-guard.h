@@ -7,7 +7,7 @@
  * Starts a process that disarms them if this one is killed, once the process of the pidfd @init has
  * died too. Returns its pid, 0 if the plan needs none, or -1.
  */
-pid_t set_aside_start_deputy(const struct plan *plan, int init, struct error *error);
+pid_t hook_guard_start(const struct plan *plan, int init, struct error *error);
 
 /* Takes what that returned. */
-void set_aside_end_deputy(pid_t deputy);
+void hook_guard_end(pid_t guard);

@@ -4,7 +4,7 @@
 #include "cmd/foreground.h"
 #include "cmd/print.h"
 #include "cmd/subcommand.h"
-#include "config/slips.h"
+#include "plan/workspace.h"
 #include "report/exposure.h"
 
 struct explanation {

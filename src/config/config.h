@@ -41,11 +41,11 @@ struct sections {
 	size_t len;
 };
 
-/* A path that looks like a slip, and is one unless a file has that name. */
-struct doubt {
+/* A path that looks like a typo, and is one unless a file has that name. */
+struct odd_path {
 	const char *key;
 	char *text, *origin;
-	char *spelling; /* as words_split() gives it */
+	char *spelling; /* as ini_split() gives it */
 };
 
 /* All zeroes stands for no file. */
@@ -56,9 +56,9 @@ struct config {
 	struct sections prepares, stages;
 	const struct section **by_name; /* the stages, sorted */
 	struct {
-		struct doubt *items;
+		struct odd_path *items;
 		size_t len;
-	} doubts;
+	} odd_paths;
 };
 
 #define AUTO_CONFIG AUTO(config_clear)
@@ -73,6 +73,12 @@ int config_load(struct config *config, const char *file, bool none, struct error
 int config_parse(struct config *config, const char *label, const char *bytes, size_t len,
 		 struct error *error);
 void config_clear(struct config *config);
+
+/* Fills `by_name` and each stage's `earlier`. Refuses a repeated or unknown name, and a cycle. */
+int config_link_stages(struct config *config, struct error *error);
+
+/* The absolute path that a value means, with `~` as the caller's home; NULL on failure. */
+char *value_to_path(const struct value *value, struct error *error);
 
 /* Whether @name, in lower case, is a key of some section. */
 bool config_is_key(const char *name);

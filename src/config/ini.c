@@ -2,14 +2,15 @@
 
 #include <ctype.h>
 #include <stdint.h>
+#include <sys/param.h>
 
+#include "base/buf.h"
 #include "base/text.h"
 #include "config/decode.h"
 
-#define BLANKS " \t"
 #define TAB_WIDTH 8
 
-struct reader {
+struct ini_reader {
 	struct ini *ini;
 	bool (*is_known)(const char *name, bool is_header);
 	char *rest;	   /* the lines not yet read, or NULL */
@@ -20,7 +21,7 @@ struct reader {
 	bool joined;	   /* its last line ended in a backslash */
 };
 
-static char *read_line(struct reader *reader)
+static char *read_line(struct ini_reader *reader)
 {
 	reader->read++;
 	return strsep(&reader->rest, "\n");
@@ -47,7 +48,7 @@ static bool ends_in_backslash(const char *text)
 }
 
 /* The line that starts with @text, joined as a shell would join it. The caller frees it. */
-static char *read_joined(struct reader *reader, const char *text)
+static char *read_joined(struct ini_reader *reader, const char *text)
 {
 	struct buf line = { 0 };
 
@@ -75,13 +76,11 @@ static size_t depth_of(const char *line)
 	return columns;
 }
 
-static char *lower_copy(const char *text, size_t len)
+char *ini_lower(char *text)
 {
-	char *copy = xstrndup(text, len);
-
-	for (char *c = copy; *c; c++)
+	for (char *c = text; *c; c++)
 		*c = (char)tolower((unsigned char)*c);
-	return copy;
+	return text;
 }
 
 static void add_line(struct ini *ini, const char *text, size_t len)
@@ -93,7 +92,8 @@ static void add_line(struct ini *ini, const char *text, size_t len)
 
 static void add_entry(struct ini *ini, bool is_header, const char *name, size_t len)
 {
-	*LIST_ADD(ini) = (struct ini_entry){ ini->number, is_header, lower_copy(name, len) };
+	*LIST_ADD(ini) =
+		(struct ini_entry){ ini->number, is_header, ini_lower(xstrndup(name, len)) };
 }
 
 static int read_header(struct ini *ini, const char *text, struct error *error)
@@ -135,7 +135,7 @@ static int read_key(struct ini *ini, const char *text, struct error *error)
 	return 0;
 }
 
-static bool is_in_run(const struct reader *reader)
+static bool is_in_run(const struct ini_reader *reader)
 {
 	const struct ini *ini = reader->ini;
 
@@ -167,7 +167,7 @@ static bool opens_text(const char *line)
 }
 
 /* "timeout = 5" and "[stage x]" make no sense in a value; "TIMEOUT=5" and "[ -f x ]" do. */
-static bool is_plainly_entry(const struct reader *reader, const char *line)
+static bool is_plainly_entry(const struct ini_reader *reader, const char *line)
 {
 	const struct ini_entry *open = &reader->ini->items[reader->ini->len - 1];
 	size_t indent = strspn(line, BLANKS);
@@ -175,7 +175,7 @@ static bool is_plainly_entry(const struct reader *reader, const char *line)
 	const char *start = line + indent + is_header;
 	size_t len = strcspn(start, BLANKS "=:]");
 	const char *sign = start + len + strspn(start + len, BLANKS);
-	AUTO_FREE char *name = lower_copy(start, len);
+	AUTO_FREE char *name = ini_lower(xstrndup(start, len));
 
 	if (!reader->is_known(name, is_header))
 		return false;
@@ -192,7 +192,7 @@ static bool is_plainly_entry(const struct reader *reader, const char *line)
 	return !reader->margin && text_after(start, name) && *open->lines.items[0].text;
 }
 
-static bool is_continuation(const struct reader *reader, const char *line)
+static bool is_continuation(const struct ini_reader *reader, const char *line)
 {
 	const struct ini *ini = reader->ini;
 
@@ -200,7 +200,7 @@ static bool is_continuation(const struct reader *reader, const char *line)
 	       depth_of(line) > reader->key_depth && !is_plainly_entry(reader, line);
 }
 
-static void add_continuation(struct reader *reader, const char *line, size_t indent)
+static void add_continuation(struct ini_reader *reader, const char *line, size_t indent)
 {
 	reader->margin = reader->margin ?: indent;
 	line = decode_skip_indent(line, reader->margin ?: SIZE_MAX);
@@ -208,7 +208,7 @@ static void add_continuation(struct reader *reader, const char *line, size_t ind
 }
 
 /* Takes a line that may be a program's text just as it is @written, and says if it was one. */
-static bool take_verbatim(struct reader *reader, const char *written, const char *line)
+static bool take_verbatim(struct ini_reader *reader, const char *written, const char *line)
 {
 	if (!is_in_run(reader) || !(reader->verbatim || opens_text(line)) ||
 	    (*line && !reader->joined && !is_continuation(reader, line)))
@@ -219,7 +219,7 @@ static bool take_verbatim(struct reader *reader, const char *written, const char
 	return true;
 }
 
-static int take_line(struct reader *reader, const char *line, struct error *error)
+static int take_line(struct ini_reader *reader, const char *line, struct error *error)
 {
 	size_t indent = strspn(line, BLANKS);
 	const char *text = line + indent;
@@ -231,8 +231,8 @@ static int take_line(struct reader *reader, const char *line, struct error *erro
 	if (continues) {
 		add_continuation(reader, line, indent);
 	} else {
-		*reader = (struct reader){ reader->ini, reader->is_known, reader->rest,
-					   reader->read, depth_of(line) };
+		*reader = (struct ini_reader){ reader->ini, reader->is_known, reader->rest,
+					       reader->read, depth_of(line) };
 		if ((*text == '[' ? read_header : read_key)(reader->ini, text, error) < 0)
 			return -1;
 	}
@@ -254,7 +254,7 @@ int ini_read(struct ini *ini, const char *bytes, size_t len,
 		return error_remedy(error, "save the file as UTF-8");
 	}
 
-	for (struct reader reader = { ini, is_known, text.data }; reader.rest;) {
+	for (struct ini_reader reader = { ini, is_known, text.data }; reader.rest;) {
 		const char *written = read_line(&reader);
 		AUTO_FREE char *start = tidy(xstrdup(written));
 
@@ -280,4 +280,93 @@ void ini_clear(struct ini *ini)
 	}
 	free(ini->items);
 	*ini = (struct ini){ 0 };
+}
+
+static bool ends_word(char c)
+{
+	return !c || isblank((unsigned char)c);
+}
+
+static int check_variable(const char *c, struct error *error)
+{
+	if (*c != '$' || !(isalpha((unsigned char)c[1]) || c[1] == '{' || c[1] == '('))
+		return 0;
+	error_set(error, 0, "%.*s is not expanded here: only `run` goes to a shell",
+		  (int)MIN(strcspn(c, " \t\"/:"), 60), c);
+	return error_remedy(error, "write ~ for the home, `env = NAME` to pass a variable on, "
+				   "or single quotes for a plain $");
+}
+
+/* Checks a character outside quotes. */
+static int check_bare(const char *c, bool starts_word, struct error *error)
+{
+	uint32_t point;
+
+	if (*c == ',' && ends_word(c[1])) {
+		error_set(error, 0, "a word ends in a comma");
+		return error_remedy(error, "part words with spaces alone, or quote the comma");
+	}
+	if (*c == '=' && starts_word && ends_word(c[1])) {
+		error_set(error, 0, "a lone = stands in a value");
+		return error_remedy(error, "indent a key like the key above it, and write "
+					   "NAME=VALUE without spaces");
+	}
+	if (starts_word && text_utf8(c, &point) && point >= 0x2018 && point <= 0x201f) {
+		error_set(error, 0, "a word starts with the typographic quote %.3s", c);
+		return error_remedy(error, "use \" or '");
+	}
+	return check_variable(c, error);
+}
+
+/* Reads the word at *@cursor, and moves that behind it. */
+static int read_word(const char **cursor, struct buf *word, struct buf *spelling,
+		     struct error *error)
+{
+	const char *c = *cursor;
+	char quote = 0;
+
+	for (; quote ? *c : !ends_word(*c); c++) {
+		if (quote ? *c == quote : *c == '"' || *c == '\'') {
+			quote ^= *c;
+			continue;
+		}
+
+		bool escapes =
+			*c == '\\' && c[1] && (!quote || (quote == '"' && strchr("\"\\$`", c[1])));
+
+		/* A backslash before an ordinary character quotes nothing. */
+		if (quote || (escapes && strchr(" \t\"'\\$#;,=:[]()&", c[1])))
+			buf_add_char(spelling, '_');
+		else
+			buf_add(spelling, c, 1 + escapes);
+		if (escapes)
+			c++;
+		else if (quote ? quote == '"' && check_variable(c, error) < 0
+			       : check_bare(c, c == *cursor, error) < 0)
+			return -1;
+		buf_add_char(word, *c);
+	}
+	*cursor = c;
+	if (!quote)
+		return 0;
+	error_set(error, 0, "the quote %c is never closed", quote);
+	return error_remedy(error, "close it on the same line, or write \\%c for the character",
+			    quote);
+}
+
+int ini_split(const char *line, struct strv *words, struct strv *spellings, struct error *error)
+{
+	for (;;) {
+		AUTO_BUF struct buf word = { 0 };
+		AUTO_BUF struct buf spelling = { 0 };
+
+		line += strspn(line, " \t");
+		if (!*line || *line == '#' || *line == ';')
+			return 0;
+		if (read_word(&line, &word, &spelling, error) < 0)
+			return -1;
+		strv_take(words, buf_take(&word));
+		if (spellings)
+			strv_take(spellings, buf_take(&spelling));
+	}
 }

@@ -1,5 +1,5 @@
 /*
- * The lines of an INI file, as headers and keys.
+ * The lines of an INI file, as headers and keys, and the words of a value.
  *
  * This is not inih, which fixes two things when it is built: by default it cuts a line at 200
  * bytes, and it takes " ;" in a command for a comment. Only some distributions' builds let a
@@ -10,6 +10,9 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/strv.h"
+
+#define BLANKS " \t"
 
 struct ini_line {
 	char *text;
@@ -47,3 +50,15 @@ struct ini {
 int ini_read(struct ini *ini, const char *bytes, size_t len,
 	     bool (*is_known)(const char *name, bool is_header), struct error *error);
 void ini_clear(struct ini *ini);
+
+/*
+ * Appends the words of one @line, with a shell's quoting, up to a word that starts with '#' or
+ * ';'. Refuses what a reader would take for something that it is not: a variable, a comma between
+ * words, a lone '=', a typographic quote.
+ *
+ * Unless it is NULL, @spellings gains each word as it was written, with '_' for what is quoted.
+ */
+int ini_split(const char *line, struct strv *words, struct strv *spellings, struct error *error);
+
+/* Puts @text in lower case, in place, and returns it. */
+char *ini_lower(char *text);

@@ -6,9 +6,7 @@
 #include "config/config.h"
 #include "config/ini.h"
 #include "config/script.h"
-#include "config/slips.h"
-#include "config/stages.h"
-#include "config/words.h"
+#include "config/typos.h"
 
 #define NAME_LEN_MAX 200
 
@@ -21,7 +19,7 @@ enum section_kind {
 
 static const char *const section_words[] = { "sandbox", "prepare", "stage", NULL };
 
-struct parser {
+struct config_parser {
 	struct config *config;
 	const char *label;
 	struct section *section; /* the one being read, or NULL */
@@ -47,13 +45,13 @@ static bool is_known(const char *name, bool is_header)
 	return is_header ? kind_of(name) != SECTION_UNKNOWN : config_is_key(name);
 }
 
-static char *origin_of(const struct parser *parser, unsigned int number)
+static char *origin_of(const struct config_parser *parser, unsigned int number)
 {
 	return xasprintf("%s:%u", parser->label, number);
 }
 
 /* Puts "FILE:LINE: " in front of @error. */
-static int blame(const struct parser *parser, unsigned int number, struct error *error)
+static int blame(const struct config_parser *parser, unsigned int number, struct error *error)
 {
 	return error_context(error, "%s:%u", parser->label, number);
 }
@@ -97,7 +95,8 @@ static int check_name(enum section_kind kind, const struct strv *words, struct e
 			    NAME_LEN_MAX);
 }
 
-static int open_section(struct parser *parser, const struct ini_entry *entry, struct error *error)
+static int open_section(struct config_parser *parser, const struct ini_entry *entry,
+			struct error *error)
 {
 	struct config *config = parser->config;
 	AUTO_STRV struct strv words = { 0 };
@@ -105,7 +104,7 @@ static int open_section(struct parser *parser, const struct ini_entry *entry, st
 	parser->kind = kind_of(entry->name);
 	if (parser->kind == SECTION_UNKNOWN)
 		return refuse_header(entry->name, error);
-	if (words_split(entry->lines.items[0].text, &words, NULL, error) < 0 ||
+	if (ini_split(entry->lines.items[0].text, &words, NULL, error) < 0 ||
 	    check_name(parser->kind, &words, error) < 0)
 		return -1;
 
@@ -144,7 +143,7 @@ static int refuse_key(const char *key, struct error *error)
 }
 
 /* Whether @key may stand where it does. */
-static int check_key(const struct parser *parser, const char *key, struct error *error)
+static int check_key(const struct config_parser *parser, const char *key, struct error *error)
 {
 	if (!config_is_key(key))
 		return refuse_key(key, error);
@@ -186,7 +185,8 @@ static void unquote_command(struct buf *text)
 	}
 }
 
-static int read_run(struct parser *parser, const struct ini_entry *entry, struct error *error)
+static int read_run(struct config_parser *parser, const struct ini_entry *entry,
+		    struct error *error)
 {
 	struct script *script = LIST_ADD(&parser->section->run);
 	const struct ini_line *end = entry->lines.items + entry->lines.len;
@@ -206,7 +206,7 @@ static int read_run(struct parser *parser, const struct ini_entry *entry, struct
 }
 
 /* Appends the words of a value, each with its own line. */
-static int read_words(const struct parser *parser, const struct ini_entry *entry,
+static int read_words(const struct config_parser *parser, const struct ini_entry *entry,
 		      struct values *values, struct strv *spellings, struct error *error)
 {
 	FOR_EACH(line, &entry->lines) {
@@ -217,7 +217,7 @@ static int read_words(const struct parser *parser, const struct ini_entry *entry
 		/* No name holds a comma, so `needs = a, b` can mean one thing only. */
 		for (char *c = text; streq(entry->name, "needs") && (c = strchr(c, ','));)
 			*c = ' ';
-		if (words_split(text, &words, spellings, error) < 0)
+		if (ini_split(text, &words, spellings, error) < 0)
 			return error_context(error, "%s: %s", origin, entry->name);
 		FOR_EACH(word, &words)
 			values_add(values, *word, NULL, origin);
@@ -225,14 +225,13 @@ static int read_words(const struct parser *parser, const struct ini_entry *entry
 	return 0;
 }
 
-static int assign(struct parser *parser, const struct setting *setting, char *text,
+static int assign(struct config_parser *parser, const struct setting *setting, char *text,
 		  const char *origin, struct error *error)
 {
 	struct assignments *layer = &parser->section->settings;
 
 	if (setting->choices || setting->type == SETTING_DURATION)
-		for (char *c = text; *c; c++)
-			*c = (char)tolower((unsigned char)*c);
+		ini_lower(text);
 
 	for (size_t i = 0; !setting_is_list(setting) && i < layer->len; i++) {
 		if (layer->items[i].setting != setting)
@@ -247,29 +246,30 @@ static int assign(struct parser *parser, const struct setting *setting, char *te
 }
 
 /* @spelling is the word's own, and is followed by that of the next word or by NULL. */
-static int assign_word(struct parser *parser, const struct setting *setting, struct value *word,
-		       char *const *spelling, struct error *error)
+static int assign_word(struct config_parser *parser, const struct setting *setting,
+		       struct value *word, char *const *spelling, struct error *error)
 {
-	AUTO_ERROR struct error slip = { 0 };
+	AUTO_ERROR struct error typo = { 0 };
 	const char *key = setting->name;
-	bool doubtful = slips_check_spelling(*spelling, &slip) < 0;
+	bool is_odd = typos_check_spelling(*spelling, &typo) < 0;
 
-	if (doubtful && slips_is_path_key(key))
-		*LIST_ADD(&parser->config->doubts) =
-			(struct doubt){ key, xstrdup(word->text), xstrdup(word->origin),
-					xstrdup(*spelling) };
-	if (streq(key, "env") && slips_check_assignment(*spelling, spelling[1], error) < 0)
+	if (is_odd && typos_is_path_key(key))
+		*LIST_ADD(&parser->config->odd_paths) =
+			(struct odd_path){ key, xstrdup(word->text), xstrdup(word->origin),
+					   xstrdup(*spelling) };
+	if (streq(key, "env") && typos_check_assignment(*spelling, spelling[1], error) < 0)
 		return value_blame(word, key, error);
 	if (assign(parser, setting, word->text, word->origin, error) == 0)
 		return 0;
 	/* The setting's own check knows that `dirty,leak` is wrong, but not why. IPv6 has its
 	 * brackets. */
-	if (doubtful && (strpbrk(*spelling, ",;#") || !strchr(*spelling, ':')))
-		error_remedy(error, "%s: %s", slip.what, slip.remedy);
+	if (is_odd && (strpbrk(*spelling, ",;#") || !strchr(*spelling, ':')))
+		error_remedy(error, "%s: %s", typo.what, typo.remedy);
 	return -1;
 }
 
-static int read_setting(struct parser *parser, const struct ini_entry *entry, struct error *error)
+static int read_setting(struct config_parser *parser, const struct ini_entry *entry,
+			struct error *error)
 {
 	const struct setting *setting = setting_find(entry->name);
 	AUTO(values_clear) struct values words = { 0 };
@@ -294,7 +294,8 @@ static int read_setting(struct parser *parser, const struct ini_entry *entry, st
 	return assign(parser, setting, whole.data, origin, error);
 }
 
-static int read_needs(struct parser *parser, const struct ini_entry *entry, struct error *error)
+static int read_needs(struct config_parser *parser, const struct ini_entry *entry,
+		      struct error *error)
 {
 	struct values *needs = &parser->section->needs;
 	size_t before = needs->len;
@@ -306,7 +307,8 @@ static int read_needs(struct parser *parser, const struct ini_entry *entry, stru
 	return 0;
 }
 
-static int read_entry(struct parser *parser, const struct ini_entry *entry, struct error *error)
+static int read_entry(struct config_parser *parser, const struct ini_entry *entry,
+		      struct error *error)
 {
 	if (entry->is_header)
 		return open_section(parser, entry, error) < 0 ? blame(parser, entry->number, error)
@@ -341,7 +343,7 @@ static int require_run(const struct sections *sections, const char *kind, struct
 int config_parse(struct config *config, const char *label, const char *bytes, size_t len,
 		 struct error *error)
 {
-	struct parser parser = { config, label };
+	struct config_parser parser = { config, label };
 	AUTO_INI struct ini ini = { 0 };
 
 	if (ini_read(&ini, bytes, len, is_known, error) < 0)
@@ -349,7 +351,8 @@ int config_parse(struct config *config, const char *label, const char *bytes, si
 	FOR_EACH(entry, &ini)
 		if (read_entry(&parser, entry, error) < 0)
 			return -1;
-	if (stages_link(config, error) < 0 || require_run(&config->prepares, "prepare", error) < 0)
+	if (config_link_stages(config, error) < 0 ||
+	    require_run(&config->prepares, "prepare", error) < 0)
 		return -1;
 	return require_run(&config->stages, "stage", error);
 }

@@ -1,16 +1,259 @@
+/*
+ * A value of `run` goes to `sh -e` as it is written, but for a few lines that mean more in
+ * belljar.ini than in a script. Whether such a line stands among commands or within a quote or a
+ * here-document, the shell is asked. A question costs a process, so ordinary lines raise none.
+ */
 #include "config/script.h"
 
 #include <ctype.h>
 
 #include "base/text.h"
 #include "config/decode.h"
-#include "config/script-lines.h"
+#include "config/ini.h"
 
+#define SEARCH_LINES 200 /* how far back to look for the start of an open command */
+
+/* -e lets `a && b` and `! a` fail. Behind them this stops the shell, and leaves $? as it is. */
+#define GUARD "(exit $?); "
 /* The kernel takes 128 KiB for one argument. */
 #define PROGRAM_SIZE_MAX (127U << 10)
 
 /* A syntax error in double quotes and backquotes too: wherever a parameter would be expanded. */
-#define TRIPWIRE "; ;\"; ;\"$(; ;)`; ;\"; ;\"`"
+#define BAD_IF_EXPANDED "; ;\"; ;\"$(; ;)`; ;\"; ;\"`"
+
+static const char *unindented(const char *line)
+{
+	return line + strspn(line, BLANKS);
+}
+
+/* Whether @line holds only spaces of any kind, or starts like a comment of belljar.ini. */
+static bool is_empty_line(const char *line)
+{
+	AUTO_FREE char *clean = xstrdup(line);
+
+	decode_spaces(clean);
+	return strchr("#;", *unindented(clean));
+}
+
+/* No command starts with -, | or &&. But a pattern of `case` may, and there two words are wrong. */
+static bool continues_command(struct shell_text *program, const char *bare)
+{
+	const struct buf *text = &program->text;
+
+	if (!*bare || !strchr("-|&", *bare) || !text->len || text->data[text->len - 1] == '\\')
+		return false;
+	return shell_text_wants_code(program) && !(strstr(text->data + program->settled, "case") &&
+						   shell_text_refuses(program, "two words"));
+}
+
+/* The file's comments may start with ';', but so does the end of an arm of `case`. */
+static bool is_files_comment(struct shell_text *program, const char *bare)
+{
+	AUTO_FREE char *start = xstrndup(bare, strcspn(bare, "'\"`"));
+
+	return *bare == ';' && bare[strspn(bare, ";")] != '&' && shell_text_refuses(program, start);
+}
+
+static void join_line(struct shell_text *program, const char *bare)
+{
+	size_t end = shell_text_end(program, BLANKS);
+	AUTO_FREE char *rest = xstrdup(strchrnul(program->text.data + end, '\n'));
+
+	buf_truncate(&program->text, end);
+
+	/* What followed is comments, unless the command has a here-document. */
+	bool keeps_rest = strstr(strrchr(program->text.data, '\n') ?: program->text.data, "<<");
+
+	buf_printf(&program->text, " %s%s", bare, keeps_rest ? rest : "");
+}
+
+/* Among commands, spaces that do not show are as harmless as in the rest of the file. */
+static char *clean_line(struct shell_text *program, const char *line)
+{
+	AUTO_FREE char *clean = xstrdup(line);
+
+	decode_spaces(clean);
+
+	char *backslash = strrchr(clean, '\\');
+
+	if (backslash && !*unindented(backslash + 1))
+		backslash[1] = '\0';
+	return streq(clean, line) || shell_text_wants_code(program) ? TAKE(clean) : xstrdup(line);
+}
+
+static void add_line(struct shell_text *program, const char *written, bool *unguarded)
+{
+	AUTO_FREE char *line = clean_line(program, written);
+	const char *bare = unindented(line);
+
+	if (program->text.len ? is_files_comment(program, bare) : is_empty_line(line))
+		return;
+	if (continues_command(program, bare)) {
+		join_line(program, bare);
+	} else if (*unguarded && !is_empty_line(line) && shell_text_is_whole(program)) {
+		buf_add_text(&program->text, "\n" GUARD);
+		program->settled = program->text.len;
+		buf_add_text(&program->text, line);
+		*unguarded = false;
+	} else {
+		buf_printf(&program->text, "%s%s", program->text.len ? "\n" : "", line);
+	}
+	*unguarded |= strstr(line, "&&") || strstr(line, "! ") || strstr(line, "!\t") ||
+		      strstr(line, "!(");
+}
+
+static bool is_loosely(const char *line, const char *word)
+{
+	const char *rest = text_after(unindented(line), word);
+
+	return rest && !*unindented(rest);
+}
+
+/*
+ * The line that ends a here-document, or NULL; @c follows its "<<", and @line is the next. That
+ * line may be indented with its block, unless a later one ends it as the shell wants it.
+ */
+static char **find_delimiter(const char *c, char **line)
+{
+	AUTO_BUF struct buf word = { 0 };
+	char **loose = NULL;
+
+	for (c += strspn(c, "-" BLANKS); *c && !strchr(BLANKS "<>;&|()", *c); c++)
+		if (!strchr("'\"\\", *c))
+			buf_add_char(&word, *c);
+	for (; word.len && *line; line++) {
+		if (streq(*line, word.data))
+			return line;
+		if (loose && strstr(strstr(*line, "<<") ?: "", word.data))
+			break;
+		if (!loose && is_loosely(*line, word.data))
+			loose = line;
+	}
+	if (loose)
+		memcpy(*loose, word.data, word.len + 1);
+	return loose;
+}
+
+/* Copies the here-documents of @opener, which was added last. Returns the last line taken. */
+static char **add_here_documents(struct shell_text *program, char **opener)
+{
+	char **last = opener;
+
+	for (const char *c = *opener; (c = strstr(c, "<<")); c += 2)
+		last = find_delimiter(c + 2, last + 1) ?: last;
+	if (last == opener || shell_text_wants_code(program))
+		return opener;
+	for (char **line = opener + 1; line <= last; line++)
+		buf_printf(&program->text, "\n%s", *line);
+	return last;
+}
+
+/* What follows the key that @line starts with, from its = or : on; else NULL. */
+static const char *after_key(const char *line)
+{
+	const char *start = unindented(line);
+	AUTO_FREE char *name = ini_lower(xstrndup(start, strcspn(start, BLANKS "=:")));
+	const char *sign = unindented(start + strlen(name));
+
+	return (*sign == '=' || *sign == ':') && config_is_key(name) ? sign : NULL;
+}
+
+/* `timeout = 1s` is no command. `timeout=1s` is one, but useless where no command follows it. */
+static bool looks_like_key(char *const *line, const char *script)
+{
+	const char *start = unindented(*line), *sign = after_key(*line);
+	AUTO_STRV struct strv words = { 0 };
+	AUTO_ERROR struct error error = { 0 };
+
+	if (!sign || *sign == ':' || isblank((unsigned char)sign[-1]))
+		return sign;
+	for (char *const *later = line + 1; *later; later++)
+		if (!is_empty_line(*later) && !after_key(*later))
+			return false;
+
+	AUTO_FREE char *use = xasprintf("$%.*s", (int)(sign - start), start);
+	AUTO_FREE char *braced_use = xasprintf("${%s", use + 1);
+
+	if (strstr(script, use) || strstr(script, braced_use) ||
+	    ini_split(start, &words, NULL, &error) < 0)
+		return false;
+	/* In `env=prod ./test` the command follows on the same line. */
+	FOR_EACH(word, &words)
+		if (!strchr(*word, '='))
+			return false;
+	return true;
+}
+
+/* A line of the script, and the length of the program before it. */
+struct placed_line {
+	size_t at;
+	const char *line, *origin;
+};
+
+static void refuse(const struct placed_line *placed, const char *what, struct error *error)
+{
+	error_set(error, 0, "%s: %s: %.60s", placed->origin, what, unindented(placed->line));
+}
+
+static enum syntax syntax_before(struct shell_text *program, const struct placed_line *placed)
+{
+	return shell_text_ask(program, "%.*s", (int)placed->at, program->text.data);
+}
+
+/* Names the first line that is wrong, or else the command that never ends. */
+static int refuse_syntax(struct shell_text *program, const struct placed_line *all, size_t count,
+			 struct error *error)
+{
+	size_t good = 0, bad = count;
+
+	if (shell_text_refuses(program, "")) {
+		while (good + 1 < bad) {
+			size_t middle = (good + bad) / 2;
+
+			if (syntax_before(program, &all[middle]) == SYNTAX_BROKEN)
+				bad = middle;
+			else
+				good = middle;
+		}
+		refuse(&all[good], SYNTAX_SHELL " finds a syntax error in this line", error);
+		return error_remedy(error,
+				    "mend it; for the syntax of bash, move the commands to a "
+				    "script and write `run = bash SCRIPT`");
+	}
+	for (size_t i = count - 1; i && !good && i + SEARCH_LINES > count; i--)
+		if (syntax_before(program, &all[i]) == SYNTAX_WHOLE)
+			good = i;
+	refuse(&all[good], "run ends inside a quote, block, pipe or here-document, from here on",
+	       error);
+	return error_remedy(error, "close it, on a line that is indented deeper than `run`");
+}
+
+/* Fills the empty @program. Several lines that the shell cannot read are an error. */
+static int read_lines(struct shell_text *program, const struct script *script, struct error *error)
+{
+	AUTO_STRV struct strv lines = { 0 };
+	AUTO_FREE struct placed_line *all = xcalloc(script->origins.len, sizeof(*all));
+	size_t count = 0;
+	bool unguarded = false; /* the last command may be one that needs a GUARD */
+
+	strv_split(&lines, script->text, '\n');
+	FOR_EACH(line, &lines) {
+		struct placed_line *placed = &all[count++];
+
+		*placed = (struct placed_line){ program->text.len, *line,
+						script->origins.items[line - lines.items] };
+		if (placed->at && looks_like_key(line, script->text) &&
+		    shell_text_is_whole(program)) {
+			refuse(placed, "a key stands among the lines of run", error);
+			return error_remedy(error, "indent it no deeper than `run`");
+		}
+		add_line(program, *line, &unguarded);
+		line = add_here_documents(program, line);
+	}
+	return lines.len == 1 || shell_text_is_whole(program)
+		       ? 0
+		       : refuse_syntax(program, all, count, error);
+}
 
 /* Whether "$@" or its kin stands where the shell expands it. */
 static bool places_args(struct shell_text *program)
@@ -21,8 +264,8 @@ static bool places_args(struct shell_text *program)
 		char name = c[1 + (c[1] == '{')];
 
 		if (*c == '$' && name && strchr("@*123456789", name) &&
-		    shell_text_ask(program, "%.*s" TRIPWIRE "%s", (int)(c - text), text, c) !=
-			    SYNTAX_WHOLE)
+		    shell_text_ask(program, "%.*s" BAD_IF_EXPANDED "%s", (int)(c - text), text,
+				   c) != SYNTAX_WHOLE)
 			return true;
 	}
 	return false;
@@ -84,11 +327,11 @@ static bool is_one_call(struct shell_text *program)
 	return shell_text_ask(program, "for word in %s\ndo :; done", words) == SYNTAX_WHOLE;
 }
 
-static int add_program(const struct script *script, bool takes_args, syntax_judge *judge,
+static int add_program(const struct script *script, bool takes_args, syntax_checker *checker,
 		       struct strv *argv, struct error *error)
 {
-	AUTO(shell_text_clear) struct shell_text program = { .judge = judge };
-	int result = script_lines_read(&program, script, error);
+	AUTO(shell_text_clear) struct shell_text program = { .checker = checker };
+	int result = read_lines(&program, script, error);
 
 	if (result == 0 && takes_args && !places_args(&program))
 		result = add_args(&program, script, error);
@@ -117,16 +360,14 @@ int script_check(const char *text, struct error *error)
 		return error_remedy(error, "move the commands to a script");
 	}
 	strv_split(&lines, text, '\n');
-	FOR_EACH(line, &lines) {
-		decode_spaces(*line);
-		if (!script_lines_is_idle(*line) && (*line)[strspn(*line, "\"'")])
+	FOR_EACH(line, &lines)
+		if (!is_empty_line(*line) && (*line)[strspn(*line, "\"'")])
 			return 0;
-	}
 	error_set(error, 0, "run is empty");
 	return error_remedy(error, "give it a command, as in `run = make test`");
 }
 
-int script_command(const struct scripts *scripts, char *const *args, syntax_judge *judge,
+int script_command(const struct scripts *scripts, char *const *args, syntax_checker *checker,
 		   struct strv *argv, struct error *error)
 {
 	size_t arg_count = 0;
@@ -148,7 +389,7 @@ int script_command(const struct scripts *scripts, char *const *args, syntax_judg
 
 		if (script->program && !takes_args)
 			strv_add(argv, script->program);
-		else if (add_program(script, takes_args, judge, argv, error) < 0)
+		else if (add_program(script, takes_args, checker, argv, error) < 0)
 			return -1;
 		else if (!takes_args)
 			script->program = xstrdup(argv->items[argv->len - 1]);

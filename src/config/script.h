@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "config/syntax.h"
+#include "config/shell-text.h"
 
 #define SCRIPT_SIZE_MAX (100U << 10)
 
@@ -12,10 +12,10 @@ int script_check(const char *text, struct error *error);
 /*
  * Appends a command that gives each of @scripts its own `sh -e`, in order, up to the first failure.
  * @args, or NULL, go where the last one says "$@", or else to its end. A script of several lines
- * that @judge cannot read is an error that names the line. It changes nothing but each
+ * that @checker cannot read is an error that names the line. It changes nothing but each
  * script's `program`, which spares a second call the questions.
  */
-int script_command(const struct scripts *scripts, char *const *args, syntax_judge *judge,
+int script_command(const struct scripts *scripts, char *const *args, syntax_checker *checker,
 		   struct strv *argv, struct error *error);
 
 /*

@@ -2,9 +2,8 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
-#include "config/host.h"
+#include "config/host-port.h"
 #include "config/settings.h"
-#include "plan/doors.h"
 
 static int check_env(const char *text, struct error *error)
 {

@@ -1,24 +1,35 @@
-/* A program for the shell while it is put together, and the questions to ask about it. */
+/* A program for the shell while it is put together. Only the shell knows its grammar: we ask it. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/buf.h"
-#include "config/syntax.h"
+#include "base/error.h"
 
-/* A syntax error wherever the shell takes it for code, and nowhere else. */
-#define NONSENSE "; ;"
+#define SYNTAX_SHELL "/bin/sh"
+
+enum syntax {
+	SYNTAX_WHOLE,  /* a new command could start on the next line */
+	SYNTAX_OPEN,   /* right so far, but a quote, block, pipe or here-document goes on */
+	SYNTAX_BROKEN, /* wrong, whatever follows */
+};
+
+/* Returns an enum syntax, or -1. */
+typedef int syntax_checker(const char *text, struct error *error);
+
+/* Starts `sh -n`, which executes nothing, and waits for it. */
+syntax_checker syntax_ask_shell;
 
 struct shell_text {
 	struct buf text;
 	size_t settled; /* a command starts here, so questions can leave out what came before */
-	syntax_judge *judge;
-	struct error failure; /* the judge's own; once it is set, every answer is SYNTAX_BROKEN */
+	syntax_checker *checker;
+	struct error failure; /* the checker's own; once it is set, every answer is SYNTAX_BROKEN */
 };
 
 void shell_text_clear(struct shell_text *program);
 
-/* What the judge makes of any text. */
+/* What the checker makes of any text. */
 PRINTF(2, 3) enum syntax shell_text_ask(struct shell_text *program, const char *format, ...);
 
 /* Whether a new command could start on the next line. */

@@ -1,10 +1,9 @@
 /* A file may hold tens of thousands of stages, so nothing here is quadratic or recursive. */
-#include "config/stages.h"
-
 #include <strings.h>
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "config/config.h"
 
 #define NAMES_SHOWN 12
 
@@ -82,16 +81,16 @@ static int sort_sections(const struct sections *sections, const char *kind,
 }
 
 /* A stage on the path of a depth-first walk. */
-struct step {
+struct walk_step {
 	size_t stage;
 	size_t needs_seen;
 };
 
 /* The last step of @path has just come upon the stage @again, which is on the path already. */
-static int report_cycle(const struct section *stages, const struct step *path, size_t len,
+static int report_cycle(const struct section *stages, const struct walk_step *path, size_t len,
 			size_t again, struct error *error)
 {
-	const struct step *last = &path[len - 1];
+	const struct walk_step *last = &path[len - 1];
 	AUTO_BUF struct buf names = { 0 };
 	size_t first = 0;
 
@@ -116,12 +115,12 @@ static int refuse_cycles(const struct sections *stages, struct error *error)
 		CLEARED
 	};
 	AUTO_FREE unsigned char *marks = xcalloc(stages->len + 1, 1);
-	AUTO_FREE struct step *path = xcalloc(stages->len + 1, sizeof(*path));
+	AUTO_FREE struct walk_step *path = xcalloc(stages->len + 1, sizeof(*path));
 
 	FOR_EACH(start, stages) {
-		path[0] = (struct step){ start - stages->items };
+		path[0] = (struct walk_step){ start - stages->items };
 		for (size_t len = marks[path[0].stage] == UNSEEN; len;) {
-			struct step *step = &path[len - 1];
+			struct walk_step *step = &path[len - 1];
 			const struct stage_indexes *earlier = &stages->items[step->stage].earlier;
 			bool done = step->needs_seen == earlier->len;
 
@@ -136,13 +135,13 @@ static int refuse_cycles(const struct sections *stages, struct error *error)
 			if (marks[next] == ON_PATH)
 				return report_cycle(stages->items, path, len, next, error);
 			if (marks[next] == UNSEEN)
-				path[len++] = (struct step){ next };
+				path[len++] = (struct walk_step){ next };
 		}
 	}
 	return 0;
 }
 
-int stages_link(struct config *config, struct error *error)
+int config_link_stages(struct config *config, struct error *error)
 {
 	AUTO_FREE const struct section **prepares = NULL;
 

@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/glob.h"
+#include "config/glob.h"
 
 #define NAMES_MAX 5
 #define FLAGS_MAX 8

@@ -16,58 +16,6 @@
 #define OWN_HOSTS_FOR_JAVA \
 	"localhost|127.*|[::1]|*.localhost|0.0.0.0|" JAR_HOSTNAME "|[" JAR_ADDRESS6 "]"
 
-static bool parse_port(uint16_t *port, const char *text, size_t len, unsigned int least)
-{
-	AUTO_FREE char *digits = xstrndup(text, len);
-	uint64_t number;
-
-	if (!text_to_number(digits, UINT16_MAX, &number) || number < least)
-		return false;
-	*port = number;
-	return true;
-}
-
-static int parse_forward(struct forward *forward, const char *text, struct error *error)
-{
-	const char *colon = strchrnul(text, ':');
-	AUTO_FREE char *target = *colon ? xstrdup(colon + 1) : xasprintf("localhost:%s", text);
-
-	if (parse_port(&forward->jar_port, text, colon - text, 1) &&
-	    host_parse_with_port(&forward->host, &forward->port, target, strlen(target)) &&
-	    forward->port)
-		return 0;
-	error_fill(error, 0, "not PORT or PORT:HOST:PORT, with ports from 1 to 65535");
-	return error_remedy(error, "write 5432 for that port on the host's loopback, or "
-				   "5432:db.example.com:5432; an IPv6 address goes in brackets");
-}
-
-static int parse_publication(struct publication *publication, const char *text, struct error *error)
-{
-	const char *colon = strchrnul(text, ':');
-	const char *inside = *colon ? colon + 1 : text;
-
-	if (parse_port(&publication->host_port, text, colon - text, 0) &&
-	    parse_port(&publication->jar_port, inside, strlen(inside), 1))
-		return 0;
-	error_fill(error, 0, "not PORT or HOSTPORT:PORT, with ports from 1 to 65535");
-	return error_remedy(error, "write 8000, 9000:8000, or 0:8000 for any free port of the "
-				   "host's loopback");
-}
-
-int door_check_forward(const char *text, struct error *error)
-{
-	struct forward forward;
-
-	return parse_forward(&forward, text, error);
-}
-
-int door_check_publish(const char *text, struct error *error)
-{
-	struct publication publication;
-
-	return parse_publication(&publication, text, error);
-}
-
 static const struct forward *find_forward(const struct doors *doors, uint16_t jar_port)
 {
 	FOR_EACH(forward, &doors->forwards)
@@ -82,7 +30,7 @@ static int add_forward(struct doors *doors, const char *text, struct error *erro
 	const struct forward *older;
 	struct forward forward;
 
-	if (parse_forward(&forward, text, error) < 0)
+	if (forward_parse(&forward, text, error) < 0)
 		return -1;
 	older = find_forward(doors, forward.jar_port);
 	if (!older) {
@@ -99,7 +47,7 @@ static int add_publication(struct doors *doors, const char *text, struct error *
 {
 	struct publication publication;
 
-	if (parse_publication(&publication, text, error) < 0)
+	if (publication_parse(&publication, text, error) < 0)
 		return -1;
 	if (find_forward(doors, publication.jar_port)) {
 		error_fill(error, 0,

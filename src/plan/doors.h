@@ -2,23 +2,10 @@
 #pragma once
 
 #include "base/strv.h"
-#include "config/host.h"
+#include "config/host-port.h"
 #include "config/settings.h"
 #include "plan/env.h"
 #include "plan/upstream.h"
-
-/* A port of the jar's loopback that leads to a service outside. */
-struct forward {
-	uint16_t jar_port;
-	struct host host; /* "localhost" stands for both of the host's loopback addresses */
-	uint16_t port;
-};
-
-/* A port of the host's loopback that leads to a server in the jar. */
-struct publication {
-	uint16_t host_port; /* 0 for any free one */
-	uint16_t jar_port;
-};
 
 /* All zeroes is a jar without doors. */
 struct doors {
@@ -34,9 +21,6 @@ struct doors {
 	uint16_t proxy_port; /* on the jar's 127.0.0.1; 0 without `allow` */
 	struct upstreams upstreams;
 };
-
-int door_check_forward(const char *text, struct error *error);
-int door_check_publish(const char *text, struct error *error);
 
 /*
  * Fills @doors from @settings and this process's proxy variables, and adds to @env what makes

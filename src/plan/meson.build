@@ -9,7 +9,6 @@ sources += files(
   'git/git.c',
   'git/guard.c',
   'git/repositories.c',
-  'glob.c',
   'mounts.c',
   'overrides.c',
   'paths.c',

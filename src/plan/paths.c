@@ -5,10 +5,10 @@
 #include "base/buf.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "config/slips.h"
-#include "plan/glob.h"
+#include "config/glob.h"
 #include "plan/secrets/credentials-table.h"
 #include "plan/system.h"
+#include "plan/workspace.h"
 
 static const char *after_tilde(const char *text)
 {

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
-#include "config/authority.h"
+#include "config/host-port.h"
 
 /* In the order of their rank. */
 static const char *const http_names[] = { "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY",

@@ -5,13 +5,13 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "config/config.h"
 #include "plan/git/git.h"
-#include "plan/paths.h"
 #include "plan/system.h"
 
 static int choose_named(struct plan *plan, const struct value *value, struct error *error)
 {
-	AUTO_FREE char *path = paths_expand(value, error);
+	AUTO_FREE char *path = value_to_path(value, error);
 
 	if (!path)
 		return value_blame(value, "workspace", error);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "config/authority.h"
+#include "config/host-port.h"
 
 struct body body_of_length(uint64_t length)
 {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "config/authority.h"
+#include "config/host-port.h"
 #include "proxy/body.h"
 
 #define HTTP_HEAD_MAX (64 << 10)

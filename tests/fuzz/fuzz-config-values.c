@@ -1,9 +1,9 @@
 /* The readers of values, which random bytes seldom reach through a whole file. */
 #include <stdint.h>
 
+#include "config/ini.h"
 #include "config/script.h"
-#include "config/slips.h"
-#include "config/words.h"
+#include "config/typos.h"
 
 /* Stands in for the shell, with any answer that a shell could give. */
 static int judge(const char *text, struct error *error)
@@ -25,10 +25,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_STRV struct strv argv = { 0 };
 	struct script script = { text };
 
-	words_split(text, &words, &spellings, &error);
+	ini_split(text, &words, &spellings, &error);
 	FOR_EACH(spelling, &spellings) {
-		slips_check_spelling(*spelling, &error);
-		slips_check_assignment(*spelling, spelling[1], &error);
+		typos_check_spelling(*spelling, &error);
+		typos_check_assignment(*spelling, spelling[1], &error);
 	}
 	strv_split(&script.origins, text, '\n');
 	if (script_check(text, &error) == 0)

@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "config/ini.h"
 #include "config/script.h"
-#include "config/words.h"
 
 static void parse(struct config *config, const char *bytes, size_t len)
 {
@@ -246,7 +246,7 @@ static void any_words_survive_shell_quoting(void **state)
 			buf_add_char(&line, '\'');
 			strv_take(&words, buf_take(&word));
 		}
-		assert_int_equal(words_split(line.data, &read_back, NULL, &error), 0);
+		assert_int_equal(ini_split(line.data, &read_back, NULL, &error), 0);
 		assert_int_equal(read_back.len, words.len);
 		for (size_t i = 0; i < words.len; i++)
 			assert_string_equal(read_back.items[i], words.items[i]);

@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/glob.h"
+#include "config/glob.h"
 #include "plan/paths.h"
 
 static const struct {

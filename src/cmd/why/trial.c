@@ -9,8 +9,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/glob.h"
 #include "jar/jar.h"
-#include "plan/glob.h"
 #include "plan/system.h"
 
 /* The descriptors that a run needs beside those for its mounts. */

@@ -7,9 +7,9 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "config/glob.h"
 #include "jar/host/tree/gitignore.h"
 #include "jar/host/tree/host-write.h"
-#include "plan/glob.h"
 
 #define FAILURES_SHOWN 10
 

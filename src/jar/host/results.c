@@ -9,10 +9,10 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "config/glob.h"
 #include "jar/host/copy-out.h"
 #include "jar/host/disarm.h"
 #include "jar/host/tree/discards.h"
-#include "plan/glob.h"
 #include "report/advice.h"
 
 #define CHANGES_MAX 10000

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/glob.h"
 #include "plan/git/git.h"
-#include "plan/glob.h"
 #include "plan/secrets/scan.h"
 
 #define CONFIGS_MAX 100

@@ -8,8 +8,8 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "config/glob.h"
 #include "jar/host/tree/tree.h"
-#include "plan/glob.h"
 
 #define CHUNK 16384
 #define CONTENT_DIGEST_MAX (32 << 20)

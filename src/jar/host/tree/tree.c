@@ -7,7 +7,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/glob.h"
+#include "config/glob.h"
 
 void tree_clear(struct tree *tree)
 {

@@ -1,4 +1,4 @@
-#include "config/slips.h"
+#include "config/typos.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -9,8 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/config.h"
-#include "plan/glob.h"
-#include "plan/paths.h"
+#include "config/glob.h"
 
 /* What other formats put between and around their words. */
 #define PUNCTUATION ",;#:|=\"'`[](){}<>\t\r\n"
@@ -19,6 +18,18 @@ static int refuse(const char *cause, const char *remedy, struct error *error)
 {
 	error_set(error, 0, "%s", cause);
 	return error_remedy(error, "%s", remedy);
+}
+
+static int refuse_backslash(struct error *error)
+{
+	return refuse("a backslash does not part folders", "write / in its place", error);
+}
+
+static bool escapes_a_letter(const char *word)
+{
+	const char *backslash = strchr(word, '\\');
+
+	return backslash && isalnum((unsigned char)backslash[1]);
 }
 
 /* As in "hide:", "hide:.env" and "hide=.env". */
@@ -41,7 +52,7 @@ static bool has_windows_slash(const char *word)
 	return false;
 }
 
-int slips_check_spelling(const char *word, struct error *error)
+int typos_check_spelling(const char *word, struct error *error)
 {
 	const char *close = strchr(word, ']'), *hash = strchr(path_name(word), '#');
 
@@ -60,7 +71,7 @@ int slips_check_spelling(const char *word, struct error *error)
 			      "put a space before a comment, and spaces alone between words",
 			      error);
 	if (has_windows_slash(word))
-		return refuse("a backslash does not part folders", "write / in its place", error);
+		return refuse_backslash(error);
 	if (starts_with_key(word))
 		return refuse("this looks like a key, but stands in the value of another",
 			      "give the key a line of its own, indented like the key above", error);
@@ -70,22 +81,22 @@ int slips_check_spelling(const char *word, struct error *error)
 	return 0;
 }
 
-int slips_check_assignment(const char *word, const char *next, struct error *error)
+int typos_check_assignment(const char *word, const char *next, struct error *error)
 {
-	const char *backslash = strchr(word, '\\'), *mark = strpbrk(word, ";#");
+	const char *mark = strpbrk(word, ";#");
 
 	/* Other keys would be likely names for a variable, or be missed at once. */
 	if (text_after(word, "hide=") || text_after(word, "keep="))
-		return slips_check_spelling(word, error);
+		return typos_check_spelling(word, error);
 	if (mark && !mark[1] && next && islower((unsigned char)*next) && !strchr(next, '='))
-		return slips_check_spelling(mark, error);
-	if (backslash && isalnum((unsigned char)backslash[1]))
+		return typos_check_spelling(mark, error);
+	if (escapes_a_letter(word))
 		return refuse("the backslash would be lost", "put single quotes around the word",
 			      error);
 	return 0;
 }
 
-bool slips_is_path_key(const char *key)
+bool typos_is_path_key(const char *key)
 {
 	return streq(key, "read") || streq(key, "write") || streq(key, "hide") ||
 	       streq(key, "keep");
@@ -96,7 +107,7 @@ static char *expand(const struct value *value, const char *text)
 {
 	AUTO_ERROR struct error error = { 0 };
 
-	return paths_expand(&(struct value){ (char *)text, value->base }, &error);
+	return value_to_path(&(struct value){ (char *)text, value->base }, &error);
 }
 
 /* The S_IFMT bits of what @text would name in the place of @value; 0 if nothing. */
@@ -140,7 +151,7 @@ static bool is_in_odd_folder(const struct value *value)
 
 /*
  * "./" tells that a name is meant as it stands. But people write `hide = ./a` out of habit, and a
- * slip there shows a secret, so that takes a second one.
+ * typo there shows a secret, so that takes a second one.
  */
 static const char *mark_for(const char *key)
 {
@@ -168,20 +179,18 @@ static int blame(const char *key, const struct value *value, struct error *error
 	return value_blame(value, key, error);
 }
 
-int slips_check_path(const char *key, const struct value *value, const char *spelling,
+int typos_check_path(const char *key, const struct value *value, const char *spelling,
 		     struct error *error)
 {
-	const char *backslash = strchr(spelling, '\\');
-
 	/* `out\bin` reads as "outbin", which nobody means, even where that exists. */
-	if (backslash && isalnum((unsigned char)backslash[1])) {
+	if (escapes_a_letter(spelling)) {
 		error_set(error, 0, "%s: %s: a backslash does not part folders", value->origin,
 			  key);
 		return error_remedy(error, "write / in its place; for a name that holds a "
 					   "backslash, use single quotes");
 	}
 	if (!is_absent(key, value) || is_in_odd_folder(value) ||
-	    slips_check_spelling(spelling, error) == 0)
+	    typos_check_spelling(spelling, error) == 0)
 		return 0;
 	return blame(key, value, error);
 }
@@ -215,7 +224,7 @@ static struct pieces count_pieces(const struct value *value, const char *separat
 	return pieces;
 }
 
-/* Ordinary names hold spaces, so "test data" is no slip just because "test" exists. */
+/* Ordinary names hold spaces, so "test data" is no typo just because "test" exists. */
 static bool is_several(const char *key, const struct value *value)
 {
 	const struct pieces words = count_pieces(value, " ,;");
@@ -234,7 +243,7 @@ static int check_pieces(const char *key, const struct value *value, struct error
 	for (char *c = slashed; (c = strchr(c, '\\'));)
 		*c = '/';
 	if (strchr(value->text, '\\') && type_of(value, slashed))
-		return refuse("a backslash does not part folders", "write / in its place", error);
+		return refuse_backslash(error);
 	if (is_several(key, value))
 		return refuse("there is no such file, and it looks like several paths in one",
 			      "give each path a word of its own, without quotes around them all; "
@@ -247,11 +256,11 @@ static int check_pieces(const char *key, const struct value *value, struct error
 }
 
 /* In .gitignore and its kin, "/" is the top of the project. */
-static int check_leading_slash(const struct plan *plan, const char *key, const struct value *value,
+static int check_leading_slash(const char *workspace, const char *key, const struct value *value,
 			       struct error *error)
 {
 	const char *rest = value->text + strspn(value->text, "/");
-	const struct value from_top = { .base = plan->workspace };
+	const struct value from_top = { .base = (char *)workspace };
 
 	if (*value->text != '/' || !(type_of(value, rest) || type_of(&from_top, rest)))
 		return 0;
@@ -290,10 +299,9 @@ static int check_unquoted(const struct value *value, const struct value *end, st
 static int check_form(const char *key, const struct value *value, struct error *error)
 {
 	const char *text = value->text;
-	const char *backslash = strchr(text, '\\');
 
-	if (backslash && isalnum((unsigned char)backslash[1]))
-		return refuse("a backslash does not part folders", "write / in its place", error);
+	if (escapes_a_letter(text))
+		return refuse_backslash(error);
 	if (streq(key, "write") && strchr(text, '*'))
 		return refuse("write takes no wildcard", "name each folder, or use keep", error);
 	if (streq(key, "hide") && strchr(text, '[') && matches_a_file(value))
@@ -302,15 +310,14 @@ static int check_form(const char *key, const struct value *value, struct error *
 		return 0;
 	if (*text == '$')
 		return refuse("belljar expands no variable", "leave out the single quotes", error);
-	return streq(key, "keep") && backslash ? 0 : slips_check_spelling(text, error);
+	return streq(key, "keep") && strchr(text, '\\') ? 0 : typos_check_spelling(text, error);
 }
 
-static int check_paths(const struct plan *plan, const char *key, const struct values *values,
+static int check_paths(const char *workspace, const char *key, const struct values *values,
 		       struct error *error)
 {
 	FOR_EACH(value, values) {
-		/* Programs pass such options, for folders of any name. A slip there hides nothing.
-		 */
+		/* Programs pass such options, for folders of any name. A typo hides nothing. */
 		bool generated = !value->origin && *value->text == '/' && streq(key, "write");
 
 		if (generated || type_of(value, value->text))
@@ -319,7 +326,7 @@ static int check_paths(const struct plan *plan, const char *key, const struct va
 			return value_blame(value, key, error);
 		if (is_marked(key, value->text) || is_in_odd_folder(value) ||
 		    (check_form(key, value, error) == 0 && check_pieces(key, value, error) == 0 &&
-		     check_leading_slash(plan, key, value, error) == 0))
+		     check_leading_slash(workspace, key, value, error) == 0))
 			continue;
 		/* Matching a glob takes longest, so it comes last. */
 		if (is_absent(key, value))
@@ -336,20 +343,18 @@ static int check_variables(const struct values *env, struct error *error)
 		const char *text = value->text;
 
 		if ((*text == '[' || (!strchr(text, '=') && !getenv(text))) &&
-		    slips_check_spelling(text, error) < 0)
+		    typos_check_spelling(text, error) < 0)
 			return value_blame(value, "env", error);
 	}
 	return 0;
 }
 
-int slips_check(const struct plan *plan, struct error *error)
+int typos_check(const struct settings *settings, const char *workspace, struct error *error)
 {
-	const struct settings *settings = plan->settings;
-
-	if (check_paths(plan, "read", &settings->read, error) < 0 ||
-	    check_paths(plan, "write", &settings->write, error) < 0 ||
-	    check_paths(plan, "hide", &settings->hide, error) < 0 ||
-	    check_paths(plan, "keep", &settings->keep, error) < 0)
+	if (check_paths(workspace, "read", &settings->read, error) < 0 ||
+	    check_paths(workspace, "write", &settings->write, error) < 0 ||
+	    check_paths(workspace, "hide", &settings->hide, error) < 0 ||
+	    check_paths(workspace, "keep", &settings->keep, error) < 0)
 		return -1;
 	return check_variables(&settings->env, error);
 }
@@ -364,10 +369,10 @@ static void add_absent(const char *key, const struct values *values, struct strv
 	}
 }
 
-void slips_list_absent(const struct plan *plan, struct strv *lines)
+void typos_list_absent(const struct settings *settings, struct strv *lines)
 {
-	add_absent("read", &plan->settings->read, lines);
-	add_absent("write", &plan->settings->write, lines);
-	add_absent("hide", &plan->settings->hide, lines);
-	add_absent("keep", &plan->settings->keep, lines);
+	add_absent("read", &settings->read, lines);
+	add_absent("write", &settings->write, lines);
+	add_absent("hide", &settings->hide, lines);
+	add_absent("keep", &settings->keep, lines);
 }

@@ -1,4 +1,4 @@
-#include "plan/glob.h"
+#include "config/glob.h"
 
 #include <fnmatch.h>
 

@@ -81,7 +81,7 @@ def test_a_slip_in_a_path_names_its_line_and_cause(project, key, value, cause):
     ("env = A\n  hide:.env", "key"),
     ("keep = a\n  hdie: .env", "key"),
 ])
-def test_slips_of_one_key(project, text, cause):
+def test_typos_of_one_key(project, text, cause):
     stderr = with_file(project, text).check(125).stderr
     assert f"belljar.ini:{len(text.splitlines()) + 1}: " in stderr and cause in stderr
 
@@ -105,7 +105,7 @@ def test_a_key_indented_under_another_is_a_key(project, above, key):
     ("--write", "x;y", "parts no list"),
     ("--env", "A,B", "comma"),
 ])
-def test_the_same_slips_in_options(project, option, value, cause):
+def test_the_same_typos_in_options(project, option, value, cause):
     stderr = project.sh("true", option, value).check(125).stderr
     assert option in stderr and cause in stderr
 

@@ -1,6 +1,5 @@
 sources += files(
-  'doctor/diagnosis.c',
-  'doctor/doctor.c',
+  'doctor.c',
   'explain.c',
   'foreground.c',
   'help.c',

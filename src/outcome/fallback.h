@@ -17,6 +17,7 @@ enum fallback_kind {
 	FALLBACK_EMPTY_CACHE,
 	FALLBACK_READ_ONLY_CACHE,
 	FALLBACK_FIXED_FOLDERS,
+	FALLBACK_KINDS
 };
 
 /* Why a host path is not shown through a mount or an overlay. */
@@ -37,6 +38,7 @@ enum obstacle {
 	OBSTACLE_MOUNT_BELOW,
 	OBSTACLE_UPPER_LAYER,
 	OBSTACLE_STACKED,
+	OBSTACLES
 };
 
 struct fallback {

@@ -3,5 +3,4 @@ sources += files(
   'fallback.c',
   'notice.c',
   'outcome.c',
-  'traffic.c',
 )

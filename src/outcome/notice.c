@@ -27,16 +27,6 @@ void notices_clear(struct notices *notices)
 	*notices = (struct notices){ 0 };
 }
 
-void discards_clear(struct discards *discards)
-{
-	FOR_EACH(discard, discards) {
-		free(discard->path);
-		free(discard->target);
-	}
-	free(discards->items);
-	*discards = (struct discards){ 0 };
-}
-
 char *notice_describe_disarmed(const struct notice *notice, const struct plan *plan)
 {
 	AUTO_FREE char *word = text_shell_word(path_below(notice->path, plan->cwd) ?: notice->path);
@@ -55,29 +45,29 @@ static char *shorten(const char *path, const char *cwd)
 }
 
 /* The flag for @discard, naming no more than @depth names below the workspace if it can. */
-static char *make_flag(const struct discard *discard, const struct plan *plan, const char *cwd,
+static char *make_flag(const struct notice *discard, const struct plan *plan, const char *cwd,
 		       size_t depth)
 {
-	const char *below = path_below(discard->target, plan->workspace);
-	const char *end = below ?: strchr(discard->target, '\0');
+	const char *below = path_below(discard->detail, plan->workspace);
+	const char *end = below ?: strchr(discard->detail, '\0');
 
 	for (size_t i = 0; *end && i < depth; i++)
 		end = strchrnul(end + 1, '/');
 
-	AUTO_FREE char *target = xstrndup(discard->target, end - discard->target);
+	AUTO_FREE char *target = xstrndup(discard->detail, end - discard->detail);
 	AUTO_FREE char *whole = path_join(target, "");
 	AUTO_FREE char *plain = shorten(whole, cwd);
 	/* Without the dot, these would mean the home, or be refused as a slip. */
 	const char *mark = !strpbrk(plain, "~,;#[*?\\") ? "" : *plain == '/' ? "/." : "./";
 	AUTO_FREE char *path = xasprintf("%s%s", mark, plain);
 	AUTO_FREE char *glob = glob_escape(path);
-	AUTO_FREE char *word = text_shell_word(discard->needs_write ? path : glob);
+	AUTO_FREE char *word = text_shell_word(discard->kind == DISCARD_FILE ? glob : path);
 
-	return xasprintf("--%s %s", discard->needs_write ? "write" : "keep", word);
+	return xasprintf("--%s %s", discard->kind == DISCARD_FILE ? "keep" : "write", word);
 }
 
 /* Names each file if there are few; else the folders that hold them, as deep as fits. */
-static char *make_flags(const struct discards *discards, const struct plan *plan, const char *cwd)
+static char *make_flags(const struct notices *discards, const struct plan *plan, const char *cwd)
 {
 	static const size_t depths[] = { SIZE_MAX, 4, 3, 2, 1, 0 };
 	AUTO_STRV struct strv flags = { 0 };
@@ -85,7 +75,7 @@ static char *make_flags(const struct discards *discards, const struct plan *plan
 	for (size_t i = 0; i < ARRAY_SIZE(depths) && (!i || flags.len > FLAGS_MAX); i++) {
 		strv_clear(&flags);
 		FOR_EACH(discard, discards) {
-			if (!discard->target || flags.len > FLAGS_MAX)
+			if (!discard->detail || flags.len > FLAGS_MAX)
 				continue;
 
 			AUTO_FREE char *flag = make_flag(discard, plan, cwd, depths[i]);
@@ -97,7 +87,7 @@ static char *make_flags(const struct discards *discards, const struct plan *plan
 	return strv_join(&flags, " ");
 }
 
-char *discards_describe(const struct discards *discards, const struct plan *plan, const char *verb)
+char *discards_describe(const struct notices *discards, const struct plan *plan, const char *verb)
 {
 	AUTO_FREE char *cwd = getcwd(NULL, 0) ?: xstrdup(plan->workspace);
 	AUTO_FREE char *flags = make_flags(discards, plan, cwd);
@@ -105,7 +95,7 @@ char *discards_describe(const struct discards *discards, const struct plan *plan
 	struct buf line = { 0 };
 
 	for (size_t i = 0; i < discards->len; i++) {
-		const struct discard *discard = &discards->items[i];
+		const struct notice *discard = &discards->items[i];
 
 		all_inside = all_inside && path_below(discard->path, plan->workspace);
 		if (i >= NAMES_MAX)
@@ -114,7 +104,7 @@ char *discards_describe(const struct discards *discards, const struct plan *plan
 		AUTO_FREE char *name = shorten(discard->path, cwd);
 
 		buf_printf(&line, "%s%s%s", i ? ", " : "", name,
-			   discard->deleted ? "'s deletion" : "");
+			   discard->kind == DISCARD_DELETION ? "'s deletion" : "");
 	}
 	if (discards->len > NAMES_MAX)
 		buf_printf(&line, " and %zu more", discards->len - NAMES_MAX);

@@ -13,6 +13,13 @@ enum notice_kind {
 	NOTICE_DISCARDS,   /* the outcome has some */
 	NOTICE_DISARMED,   /* the new `path` was given the name `detail` */
 	NOTICE_TMPFS_FULL,
+	/*
+	 * Discards: `path` goes with the jar although the user would miss it. A flag must name
+	 * `detail`, which is that path or a folder above it; NULL if none will do.
+	 */
+	DISCARD_FILE,
+	DISCARD_OUTSIDE, /* of the workspace, so `keep` is not enough */
+	DISCARD_DELETION,
 };
 
 struct notice {
@@ -26,27 +33,13 @@ struct notices {
 	size_t len;
 };
 
-/* A file that goes with the jar although the user would miss it. */
-struct discard {
-	char *path; /* absolute */
-	bool deleted;
-	char *target; /* what a flag must name: @path, a folder above it, or NULL if none does */
-	bool needs_write; /* `keep` is not enough */
-};
-
-struct discards {
-	struct discard *items;
-	size_t len;
-};
-
 /* Appends a copy. */
 void notices_add(struct notices *notices, struct notice notice);
 void notices_clear(struct notices *notices);
-void discards_clear(struct discards *discards);
 
 /*
  * The two lines that the supervisor may have to say itself, when no report is left to come: after
  * a shell, or when it was killed. The caller frees them. The flags to paste follow @verb.
  */
 char *notice_describe_disarmed(const struct notice *notice, const struct plan *plan);
-char *discards_describe(const struct discards *discards, const struct plan *plan, const char *verb);
+char *discards_describe(const struct notices *discards, const struct plan *plan, const char *verb);

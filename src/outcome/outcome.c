@@ -44,6 +44,12 @@ char *keeps_describe(const struct keeps *keeps)
 			: "--record FILE lists what was written, and ././ before a glob says that this is usual");
 }
 
+void traffic_clear(struct traffic *traffic)
+{
+	free(traffic->items);
+	*traffic = (struct traffic){ 0 };
+}
+
 void outcome_clear(struct outcome *outcome)
 {
 	FOR_EACH(change, &outcome->changes)
@@ -57,7 +63,7 @@ void outcome_clear(struct outcome *outcome)
 	error_clear(&outcome->exec_error);
 	fallbacks_clear(&outcome->fallbacks);
 	notices_clear(&outcome->notices);
-	discards_clear(&outcome->discards);
+	notices_clear(&outcome->discards);
 	strv_clear(&outcome->hints);
 	attempts_clear(&outcome->attempts);
 	traffic_clear(&outcome->traffic);
@@ -138,6 +144,17 @@ const char *change_kind_name(enum change_kind kind)
 		[CHANGE_CREATED] = "created",
 		[CHANGE_MODIFIED] = "modified",
 		[CHANGE_DELETED] = "deleted",
+	};
+
+	return names[kind];
+}
+
+const char *door_kind_name(enum door_kind kind)
+{
+	static const char *const names[] = {
+		[DOOR_ALLOW] = "allow",
+		[DOOR_FORWARD] = "forward",
+		[DOOR_PUBLISH] = "publish",
 	};
 
 	return names[kind];

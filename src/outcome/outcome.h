@@ -135,7 +135,7 @@ struct outcome {
 	struct leaks leaks;
 
 	struct notices notices; /* advice_add() uses up these two */
-	struct discards discards;
+	struct notices discards;
 	bool git_tried_config, git_tried_head; /* to replace them, in vain */
 	bool advised;			       /* advice_add() has filled `hints` */
 	struct strv hints;		       /* lines for the user that change no verdict */

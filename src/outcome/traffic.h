@@ -1,7 +1,6 @@
 /* What went through the doors of one run. */
 #pragma once
 
-#include "base/json.h"
 #include "config/host.h"
 
 #define CAUSE_SIZE 192
@@ -36,9 +35,6 @@ struct traffic {
 };
 
 void traffic_clear(struct traffic *traffic);
-
-/* Adds the members "doors" and "doors_unlisted" to an open object. */
-void traffic_add_json(struct json *json, const struct traffic *traffic);
 
 /* The name of the setting. */
 const char *door_kind_name(enum door_kind kind);

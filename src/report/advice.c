@@ -16,7 +16,7 @@
 #define ARGUMENTS_MAX 256
 #define NAMES_SHOWN 5
 
-static PRINTF(2, 3) void hint(struct strv *lines, const char *format, ...)
+void advice_line(struct strv *lines, const char *format, ...)
 {
 	va_list args;
 
@@ -156,11 +156,12 @@ static void explain_losses(const struct traffic *traffic, struct strv *hints)
 
 		AUTO_FREE char *target = host_format(use->host, use->port);
 
-		hint(hints,
-		     "%s: at least %" PRIu64
-		     " byte%s never reached %s%s; make the command wait for an answer before it exits",
-		     door_kind_name(use->kind), use->lost, text_plural(use->lost),
-		     use->kind == DOOR_PUBLISH ? "a client of " : "", target);
+		advice_line(
+			hints,
+			"%s: at least %" PRIu64
+			" byte%s never reached %s%s; make the command wait for an answer before it exits",
+			door_kind_name(use->kind), use->lost, text_plural(use->lost),
+			use->kind == DOOR_PUBLISH ? "a client of " : "", target);
 	}
 }
 
@@ -176,9 +177,9 @@ static void explain_failures(const struct traffic *traffic, struct strv *hints)
 						 ? xasprintf("port %u in the jar", use->jar_port)
 						 : host_format(use->host, use->port);
 
-		hint(hints, "%s: %" PRIu64 " connection%s to %s failed: %s",
-		     door_kind_name(use->kind), use->failures, text_plural(use->failures), target,
-		     use->cause);
+		advice_line(hints, "%s: %" PRIu64 " connection%s to %s failed: %s",
+			    door_kind_name(use->kind), use->failures, text_plural(use->failures),
+			    target, use->cause);
 	}
 }
 
@@ -206,9 +207,10 @@ static void explain_git(const struct plan *plan, struct outcome *outcome)
 		if (outcome->git_tried_head && path_below(entry->path, logs))
 			add_flag(&flags, plan, "--write", entry->path);
 	if (flags.len)
-		hint(&outcome->hints,
-		     "some of git's files were read-only; if the command must change them, pass%s",
-		     flags.data);
+		advice_line(
+			&outcome->hints,
+			"some of git's files were read-only; if the command must change them, pass%s",
+			flags.data);
 }
 
 static void explain_withheld(const struct plan *plan, struct strv *hints)
@@ -223,10 +225,11 @@ static void explain_withheld(const struct plan *plan, struct strv *hints)
 	if (count > NAMES_SHOWN)
 		buf_printf(&flags, "; `belljar explain` lists the other %zu", count - NAMES_SHOWN);
 	if (count)
-		hint(hints,
-		     "the jar left out %s that may hold secrets; if the command needs %s, pass%s",
-		     count == 1 ? "an untracked file" : "untracked files",
-		     count == 1 ? "it" : "them", flags.data);
+		advice_line(
+			hints,
+			"the jar left out %s that may hold secrets; if the command needs %s, pass%s",
+			count == 1 ? "an untracked file" : "untracked files",
+			count == 1 ? "it" : "them", flags.data);
 }
 
 static char *describe_notice(const struct notice *notice, const struct plan *plan,
@@ -254,15 +257,14 @@ static char *describe_notice(const struct notice *notice, const struct plan *pla
 			"keep left out %" PRIu64
 			" link%s that could lead out of the workspace; to keep those too, use --write",
 			notice->count, text_plural(notice->count));
-	case NOTICE_DISCARDS:
-		return discards_describe(&outcome->discards, plan, "pass");
 	case NOTICE_DISARMED:
 		return notice_describe_disarmed(notice, plan);
 	case NOTICE_TMPFS_FULL:
-		break;
+		return xstrdup(
+			"the jar's tmpfs is full: pass a larger --tmpfs-size, or --write DIR for large output");
+	default:
+		return discards_describe(&outcome->discards, plan, "pass");
 	}
-	return xstrdup(
-		"the jar's tmpfs is full: pass a larger --tmpfs-size, or --write DIR for large output");
 }
 
 /* Files that could not be copied out afterwards have added lines of their own. */
@@ -288,7 +290,7 @@ void advice_add(const struct plan *plan, struct outcome *outcome)
 	FOR_EACH(notice, &outcome->notices)
 		strv_take(&outcome->hints, describe_notice(notice, plan, outcome));
 	notices_clear(&outcome->notices);
-	discards_clear(&outcome->discards);
+	notices_clear(&outcome->discards);
 	if (code == EXIT_CANNOT_EXECUTE || code == EXIT_NOT_FOUND)
 		explain_exec(plan, outcome);
 	if (outcome->exit_code)

@@ -9,3 +9,12 @@
  * it where the jar was run. A second call does nothing.
  */
 void advice_add(const struct plan *plan, struct outcome *outcome);
+
+/*
+ * Appends the lines that close a report of offending @attempts, which may be of @several kinds. The
+ * last has an option to paste. @failed: the command did.
+ */
+void advice_on_attempts(const struct attempts *attempts, const struct doors *doors, bool several,
+			bool failed, struct strv *lines);
+
+PRINTF(2, 3) void advice_line(struct strv *lines, const char *format, ...);

@@ -1,4 +1,5 @@
-#include "report/attempt-advice.h"
+/* What to do about blocked attempts. */
+#include "report/advice.h"
 
 #include <sys/socket.h>
 
@@ -50,43 +51,25 @@ static char *door_for(const struct attempt *attempt)
 	return xasprintf("--allow %s", word);
 }
 
-/* If it failed only because it did not use the proxy, the --forward that would serve it. */
-static char *forward_for_bypass(const struct attempt *attempt, const struct doors *doors)
-{
-	return attempt->protocol == PROTOCOL_TCP
-		       ? doors_bypassed(doors, attempt->host, attempt->port)
-		       : NULL;
-}
-
-static bool advise_on_bypass(const struct attempt *attempt, const struct doors *doors,
-			     struct strv *lines)
+/* It failed only because it did not use the proxy, and @forward would serve it. */
+static void advise_on_bypass(const struct attempt *attempt, const char *forward, struct strv *lines)
 {
 	const struct strv *programs = &attempt->programs;
-	AUTO_FREE char *value = forward_for_bypass(attempt, doors);
+	AUTO_FREE char *word = text_shell_word(forward);
 
-	if (!value)
-		return false;
-
-	AUTO_FREE char *word = text_shell_word(value);
-
-	strv_take(lines,
-		  xasprintf("%s is allowed, but %s went around the proxy", attempt->host,
-			    programs->len ? programs->items[programs->len - 1] : "the client"));
-	strv_take(lines, xasprintf("make it use HTTPS_PROXY, or point it at localhost and pass "
-				   "--forward %s",
-				   word));
-	return true;
+	advice_line(lines, "%s is allowed, but %s went around the proxy", attempt->host,
+		    programs->len ? programs->items[programs->len - 1] : "the client");
+	advice_line(lines,
+		    "make it use HTTPS_PROXY, or point it at localhost and pass --forward %s",
+		    word);
 }
 
 /* An example needs a host that a pattern can name, and that `allow` does not name already. */
 static bool can_be_example(const struct attempt *attempt, const struct doors *doors)
 {
-	AUTO_FREE char *forward = forward_for_bypass(attempt, doors);
-	struct host host;
-
 	if (attempt->protocol == PROTOCOL_PROXY && doors_allow(doors, attempt->host, attempt->port))
 		return false;
-	return !forward && host_parse(&host, attempt->host, strlen(attempt->host));
+	return host_parse(&(struct host){ 0 }, attempt->host, strlen(attempt->host));
 }
 
 static char *advise_by_example(const struct attempt *example, bool several)
@@ -125,34 +108,45 @@ static bool can_be_swallowed(const struct attempt *attempt)
 }
 
 /* If the command passed, the refusal may have done no harm, or have made a test skip. */
-static void advise_on_blackhole(const struct offenders *offenders, bool failed, struct strv *lines)
+static void advise_on_blackhole(const struct attempts *attempts, bool failed, struct strv *lines)
 {
-	FOR_EACH(each, offenders) {
-		const struct attempt *attempt = *each;
+	FOR_EACH(attempt, attempts) {
+		if (!attempt_offends(attempt))
+			continue;
 
-		if (can_be_swallowed(attempt) &&
-		    (failed || (each == offenders->items && is_reserved(attempt)))) {
-			AUTO_FREE char *word = pattern_for(attempt, 0);
+		AUTO_FREE char *word = pattern_for(attempt, 0);
+		bool fits = can_be_swallowed(attempt) && (failed || is_reserved(attempt));
 
-			strv_take(lines, xasprintf("if a test expects a timeout or no answer, "
-						   "pass --blackhole %s",
-						   word));
+		if (fits)
+			advice_line(lines,
+				    "if a test expects a timeout or no answer, pass --blackhole %s",
+				    word);
+		if (fits || !failed)
 			return;
-		}
 	}
 }
 
-void attempt_advice(const struct offenders *offenders, const struct doors *doors, bool failed,
-		    struct strv *lines)
+void advice_on_attempts(const struct attempts *attempts, const struct doors *doors, bool several,
+			bool failed, struct strv *lines)
 {
 	const struct attempt *example = NULL;
-	bool several = offenders->len != 1, bypassed = false;
+	bool bypassed = false;
 
-	advise_on_blackhole(offenders, failed, lines);
-	FOR_EACH(attempt, offenders) {
-		bypassed = bypassed || advise_on_bypass(*attempt, doors, lines);
-		if (!example && can_be_example(*attempt, doors))
-			example = *attempt;
+	advise_on_blackhole(attempts, failed, lines);
+	FOR_EACH(attempt, attempts) {
+		if (!attempt_offends(attempt))
+			continue;
+
+		AUTO_FREE char *forward =
+			attempt->protocol == PROTOCOL_TCP
+				? doors_bypassed(doors, attempt->host, attempt->port)
+				: NULL;
+
+		if (forward && !bypassed)
+			advise_on_bypass(attempt, forward, lines);
+		bypassed = bypassed || forward;
+		if (!forward && !example && can_be_example(attempt, doors))
+			example = attempt;
 	}
 	if (example) {
 		if (!bypassed && doors->proxy_port && is_direct(example) && !needs_forward(example))
@@ -160,8 +154,7 @@ void attempt_advice(const struct offenders *offenders, const struct doors *doors
 					"that use HTTPS_PROXY, and --forward any other");
 		strv_take(lines, advise_by_example(example, several));
 	} else if (!bypassed) {
-		strv_take(lines,
-			  xasprintf("mock %s, or pass --attempts warn to tolerate every attempt",
-				    several ? "them" : "it"));
+		advice_line(lines, "mock %s, or pass --attempts warn to tolerate every attempt",
+			    several ? "them" : "it");
 	}
 }

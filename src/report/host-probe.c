@@ -92,7 +92,7 @@ static int try_clone(int flags)
 	return 0;
 }
 
-static void find_lacking(struct survey *survey)
+static void find_lacking(struct host_policy *host)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++) {
 		if (try_clone(CLONE_NEWUSER | namespaces[i].flag) == 0)
@@ -101,9 +101,9 @@ static void find_lacking(struct survey *survey)
 		AUTO_FREE char *sysctl =
 			xasprintf("/proc/sys/user/max_%s_namespaces", namespaces[i].name);
 
-		survey->lacking.name = namespaces[i].name;
-		survey->lacking.option = namespaces[i].option;
-		survey->lacking.limit = read_number(sysctl, "");
+		host->lacking.name = namespaces[i].name;
+		host->lacking.option = namespaces[i].option;
+		host->lacking.limit = read_number(sysctl, "");
 		return;
 	}
 }
@@ -118,7 +118,7 @@ static bool is_chrooted(void)
 }
 
 /* AppArmor writes "PROFILE (MODE)", and SELinux "USER:ROLE:TYPE:LEVEL". */
-static void find_confinement(struct survey *survey)
+static void find_confinement(struct host_policy *host)
 {
 	AUTO_FREE char *text = file_read(AT_FDCWD, "/proc/self/attr/apparmor/current", TEXT_MAX);
 
@@ -129,10 +129,10 @@ static void find_confinement(struct survey *survey)
 	const char *label = text_trim(text), *mode = strstr(label, " (enforce)");
 
 	if (mode)
-		survey->apparmor = xstrndup(label, mode - label);
+		host->apparmor = xstrndup(label, mode - label);
 	else if (strstr(label, "_r:") && !strstr(label, ":unconfined_t") &&
 		 read_number("/sys/fs/selinux/enforce", "") != 0)
-		survey->selinux = xstrdup(label);
+		host->selinux = xstrdup(label);
 }
 
 static bool hides_something(const char *path)
@@ -143,7 +143,7 @@ static bool hides_something(const char *path)
 	return true;
 }
 
-static void find_masks(struct survey *survey)
+static void find_masks(struct host_policy *host)
 {
 	AUTO_FREE char *table = file_read(AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_MAX);
 
@@ -154,14 +154,14 @@ static void find_masks(struct survey *survey)
 			path = strsep(&line, " ");
 		if (!path || !hides_something(path))
 			continue;
-		if (!survey->masked_proc && text_after(path, "/proc/"))
-			survey->masked_proc = xstrdup(path);
-		if (!survey->masked_sys && text_after(path, "/sys/"))
-			survey->masked_sys = xstrdup(path);
+		if (!host->masked_proc && text_after(path, "/proc/"))
+			host->masked_proc = xstrdup(path);
+		if (!host->masked_sys && text_after(path, "/sys/"))
+			host->masked_sys = xstrdup(path);
 	}
 }
 
-char *survey_profile_name(const char *program)
+char *host_profile_name(const char *program)
 {
 	char *name = xasprintf("belljar%s", streq(program, PACKAGED_PATH) ? "" : program);
 
@@ -170,26 +170,26 @@ char *survey_profile_name(const char *program)
 	return name;
 }
 
-static void find_switches(struct survey *survey)
+static void find_switches(struct host_policy *host)
 {
-	AUTO_FREE char *name = survey_profile_name(survey->program ?: PACKAGED_PATH);
+	AUTO_FREE char *name = host_profile_name(host->program ?: PACKAGED_PATH);
 	AUTO_FREE char *path = xasprintf(APPARMOR_FOLDER "%s", name);
 	AUTO_FREE char *profile = file_read(AT_FDCWD, path, TEXT_MAX);
 
 	if (has_capability(CAP_SYS_ADMIN))
 		return;
-	survey->userns_switched_off =
+	host->userns_switched_off =
 		read_number("/proc/sys/kernel/unprivileged_userns_clone", "") == 0;
-	survey->userns_restricted =
+	host->userns_restricted =
 		read_number("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "") > 0;
-	survey->profile_installed = profile && survey->program && strstr(profile, survey->program);
+	host->profile_installed = profile && host->program && strstr(profile, host->program);
 }
 
-void survey_take(struct survey *survey)
+void host_probe(struct host_policy *host)
 {
 	struct utsname system;
 
-	*survey = (struct survey){
+	*host = (struct host_policy){
 		.runtime = find_runtime(),
 		.filtered = is_filtered(),
 		/* The kernel refuses this pair before it looks at any right. */
@@ -201,19 +201,19 @@ void survey_take(struct survey *survey)
 		.program = fd_readlink(AT_FDCWD, "/proc/self/exe"),
 		.release = uname(&system) == 0 ? xstrdup(system.release) : NULL,
 	};
-	find_switches(survey);
-	find_confinement(survey);
-	find_masks(survey);
-	find_lacking(survey);
+	find_switches(host);
+	find_confinement(host);
+	find_masks(host);
+	find_lacking(host);
 }
 
-void survey_clear(struct survey *survey)
+void host_policy_clear(struct host_policy *host)
 {
-	free(survey->apparmor);
-	free(survey->selinux);
-	free(survey->masked_proc);
-	free(survey->masked_sys);
-	free(survey->program);
-	free(survey->release);
-	*survey = (struct survey){ 0 };
+	free(host->apparmor);
+	free(host->selinux);
+	free(host->masked_proc);
+	free(host->masked_sys);
+	free(host->program);
+	free(host->release);
+	*host = (struct host_policy){ 0 };
 }

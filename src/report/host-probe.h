@@ -16,7 +16,7 @@ enum runtime {
 };
 
 /* All zeroes is a host on which nothing stands out. */
-struct survey {
+struct host_policy {
 	enum runtime runtime;
 	bool filtered;	   /* by a seccomp filter that is not an outer jar's */
 	bool clone_hidden; /* the kernel never gets to see a request for a user namespace */
@@ -41,11 +41,9 @@ struct survey {
 	} lacking;
 };
 
-#define AUTO_SURVEY AUTO(survey_clear)
-
-/* Fills @survey. It starts a few processes, which end at once. */
-void survey_take(struct survey *survey);
-void survey_clear(struct survey *survey);
+/* Fills @host. It starts a few processes, which end at once. */
+void host_probe(struct host_policy *host);
+void host_policy_clear(struct host_policy *host);
 
 /* The name of the profile, and of its file, for a belljar at @program. Each path has its own. */
-char *survey_profile_name(const char *program);
+char *host_profile_name(const char *program);

@@ -98,6 +98,30 @@ static void add_leaks(struct json *json, const struct leaks *leaks)
 	json_end_array(json);
 }
 
+static void add_traffic(struct json *json, const struct traffic *traffic)
+{
+	json_begin_array(json, "doors");
+	FOR_EACH(use, traffic) {
+		json_begin_object(json, NULL);
+		json_string(json, "door", door_kind_name(use->kind));
+		json_string(json, "host", use->host);
+		json_int(json, "port", use->port);
+		if (use->jar_port)
+			json_int(json, "jar_port", use->jar_port);
+		else
+			json_null(json, "jar_port");
+		json_int(json, "connections", (int64_t)use->connections);
+		json_int(json, "failures", (int64_t)use->failures);
+		json_string(json, "last_failure", use->failures ? use->cause : NULL);
+		json_int(json, "bytes_sent", (int64_t)use->sent);
+		json_int(json, "bytes_received", (int64_t)use->received);
+		json_int(json, "bytes_lost", (int64_t)use->lost);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_int(json, "doors_unlisted", (int64_t)traffic->unlisted);
+}
+
 void record_add_run(struct json *json, const struct plan *plan, const struct outcome *outcome)
 {
 	json_int(json, "format", RECORD_FORMAT);
@@ -127,5 +151,5 @@ void record_add_run(struct json *json, const struct plan *plan, const struct out
 	attempts_add_json(json, &outcome->attempts);
 	add_changes(json, &outcome->changes);
 	add_leaks(json, &outcome->leaks);
-	traffic_add_json(json, &outcome->traffic);
+	add_traffic(json, &outcome->traffic);
 }

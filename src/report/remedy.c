@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/buf.h"
+#include "report/advice.h"
 
 /* What means the same to a shell, to AppArmor's patterns and to a reader. */
 #define PLAIN_PATH "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
@@ -36,100 +36,87 @@ static const struct {
 };
 /* clang-format on */
 
-static PRINTF(2, 3) void add_line(struct buf *out, const char *format, ...)
+static void add_lift(struct strv *out, const struct host_policy *host)
 {
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *line = xvasprintf(format, args);
-	va_end(args);
-	buf_printf(out, "%s%s", out->len ? "\n" : "", line);
-}
-
-static void add_lift(struct buf *out, const struct survey *host)
-{
-	add_line(out, "%s", runtimes[host->runtime].lift);
+	strv_add(out, runtimes[host->runtime].lift);
 }
 
 /* The profile is written out, as a lone binary comes with no file to copy it from. */
-static void add_profile(struct buf *out, const struct survey *host)
+static void add_profile(struct strv *out, const struct host_policy *host)
 {
 	const char *path = host->program;
 	bool plain = path && !path[strspn(path, PLAIN_PATH)] && strlen(path) < PLAIN_PATH_MAX;
-	AUTO_FREE char *name = survey_profile_name(plain ? path : USUAL_PATH);
+	AUTO_FREE char *name = host_profile_name(plain ? path : USUAL_PATH);
 
 	if (plain && host->profile_installed) {
-		add_line(out, "load belljar's profile: " LOAD_PROFILE, name);
+		advice_line(out, "load belljar's profile: " LOAD_PROFILE, name);
 		return;
 	}
 	if (!plain)
-		add_line(out, "copy belljar to " USUAL_PATH ", a path that a profile can name");
-	add_line(
+		advice_line(out, "copy belljar to " USUAL_PATH ", a path that a profile can name");
+	strv_add(
 		out,
 		"install belljar's profile, which lets belljar and all that it runs use user namespaces:");
-	add_line(
+	advice_line(
 		out,
 		"  echo 'abi <abi/4.0>, profile %s %s flags=(unconfined) { userns, }' | sudo tee " APPARMOR_FOLDER
 		"%s",
 		name, plain ? path : USUAL_PATH, name);
-	add_line(out, "  " LOAD_PROFILE, name);
+	advice_line(out, "  " LOAD_PROFILE, name);
 }
 
-static void explain_restriction(struct buf *out, const struct survey *host)
+static void explain_restriction(struct strv *out, const struct host_policy *host)
 {
-	add_line(out,
-		 "AppArmor allows an unprivileged user namespace no rights here: " APPARMOR_SYSCTL
-		 " is 1");
+	advice_line(
+		out,
+		"AppArmor allows an unprivileged user namespace no rights here: " APPARMOR_SYSCTL
+		" is 1");
 	add_profile(out, host);
-	add_line(out, "or, for every program%s: sudo sysctl " APPARMOR_SYSCTL "=0",
-		 host->runtime ? ", on the container's host" : ", as on a throwaway CI machine");
+	advice_line(out, "or, for every program%s: sudo sysctl " APPARMOR_SYSCTL "=0",
+		    host->runtime ? ", on the container's host" : ", as on a throwaway CI machine");
 }
 
-static void explain_filter(struct buf *out, const struct survey *host)
+static void explain_filter(struct strv *out, const struct host_policy *host)
 {
-	add_line(out, "a seccomp filter refuses this, as a container's default policy does");
+	strv_add(out, "a seccomp filter refuses this, as a container's default policy does");
 	add_lift(out, host);
 }
 
 /* Returns whether a security module is the likely cause. */
-static bool explain_module(struct buf *out, const struct survey *host)
+static bool explain_module(struct strv *out, const struct host_policy *host)
 {
 	if (host->apparmor) {
-		add_line(out, "the AppArmor profile %s confines belljar", host->apparmor);
+		advice_line(out, "the AppArmor profile %s confines belljar", host->apparmor);
 		if (host->runtime)
 			add_lift(out, host);
 		else
-			add_line(
+			strv_add(
 				out,
 				"start belljar from outside it, or give it the rules `userns, capability, mount, umount, pivot_root,`");
 	} else if (host->userns_restricted) {
 		explain_restriction(out, host);
 	} else if (host->selinux) {
-		add_line(out, "SELinux confines belljar as %s", host->selinux);
-		add_line(
+		advice_line(out, "SELinux confines belljar as %s", host->selinux);
+		strv_add(
 			out,
 			"in a container, pass --security-opt label=disable; elsewhere `ausearch -m avc -ts recent` names the rule");
 	}
 	return out->len;
 }
 
-static void explain_chroot(struct buf *out)
-{
-	add_line(out, "belljar runs in a chroot, where the kernel makes no user namespace");
-	add_line(out, "run it outside, or enter that tree with pivot_root, as a container does");
-}
-
-static void explain_refused_namespaces(struct buf *out, const struct survey *host)
+static void explain_refused_namespaces(struct strv *out, const struct host_policy *host)
 {
 	if (host->clone_hidden) {
 		explain_filter(out, host);
 	} else if (host->userns_switched_off) {
-		add_line(out, "this kernel keeps user namespaces for root");
-		add_line(out, "allow them: sudo sysctl kernel.unprivileged_userns_clone=1");
+		strv_add(out, "this kernel keeps user namespaces for root");
+		strv_add(out, "allow them: sudo sysctl kernel.unprivileged_userns_clone=1");
 	} else if (host->chrooted) {
-		explain_chroot(out);
+		strv_add(out, "belljar runs in a chroot, where the kernel makes no user namespace");
+		strv_add(out,
+			 "run it outside, or enter that tree with pivot_root, as a container does");
 	} else if (!explain_module(out, host)) {
-		add_line(
+		strv_add(
 			out,
 			"the host's policy refuses user namespaces: a container's, a security module's, or that of a chroot");
 		add_lift(out, host);
@@ -137,39 +124,39 @@ static void explain_refused_namespaces(struct buf *out, const struct survey *hos
 }
 
 /* The namespace was made, but the capabilities in it count for nothing. */
-static void explain_refused_rights(struct buf *out, const struct survey *host)
+static void explain_refused_rights(struct strv *out, const struct host_policy *host)
 {
 	if (explain_module(out, host))
 		return;
 	if (host->filtered)
 		explain_filter(out, host);
-	add_line(
+	advice_line(
 		out,
 		"%sthe host makes a user namespace but allows it no rights, as Ubuntu's AppArmor does with " APPARMOR_SYSCTL
 		"=1",
 		host->filtered ? "or " : "");
-	add_line(out, "that setting does not show here; `sudo dmesg` may name who refused");
+	strv_add(out, "that setting does not show here; `sudo dmesg` may name who refused");
 	add_profile(out, host);
 }
 
-static void explain_refused_ids(struct buf *out, const struct survey *host)
+static void explain_refused_ids(struct strv *out, const struct host_policy *host)
 {
 	if (host->undumpable) {
-		add_line(out, "a program that its user cannot read may not write its own id map");
-		add_line(out, "make belljar's file readable, with chmod a+r");
+		strv_add(out, "a program that its user cannot read may not write its own id map");
+		strv_add(out, "make belljar's file readable, with chmod a+r");
 		return;
 	}
 	if (!host->root_cannot_map) {
 		explain_refused_rights(out, host);
 		return;
 	}
-	add_line(out, "root needs CAP_SETUID and CAP_SETGID to give the jar a user without rights");
-	add_line(
+	strv_add(out, "root needs CAP_SETUID and CAP_SETGID to give the jar a user without rights");
+	strv_add(
 		out,
 		"run belljar as an ordinary user, or start the container with --cap-add SETUID --cap-add SETGID");
 }
 
-static void explain_refused_call(struct buf *out, const struct survey *host, int code)
+static void explain_refused_call(struct strv *out, const struct host_policy *host, int code)
 {
 	/* A filter answers EPERM. A security module answers EACCES, but so does a file's mode. */
 	if (host->filtered && code == EPERM && !host->userns_restricted) {
@@ -177,39 +164,39 @@ static void explain_refused_call(struct buf *out, const struct survey *host, int
 	} else if (explain_module(out, host)) {
 		return;
 	} else if (code == EACCES) {
-		add_line(
+		strv_add(
 			out,
 			"check that you may read that path and enter its folders; `belljar explain` says why it is shown");
 	} else {
-		add_line(out, "the host's policy must allow mounts in a user namespace");
+		strv_add(out, "the host's policy must allow mounts in a user namespace");
 		add_lift(out, host);
 	}
 }
 
-static void explain_refused_drop(struct buf *out, const struct survey *host)
+static void explain_refused_drop(struct strv *out, const struct host_policy *host)
 {
 	if (host->filtered)
 		explain_filter(out, host);
 	else if (!explain_module(out, host))
-		add_line(out, "the host's policy must allow prctl(), capset() and seccomp()");
+		strv_add(out, "the host's policy must allow prctl(), capset() and seccomp()");
 }
 
-static void explain_refused_proc(struct buf *out, const struct survey *host)
+static void explain_refused_proc(struct strv *out, const struct host_policy *host)
 {
 	if (host->masked_proc)
-		add_line(out,
-			 "the host's /proc is masked (at %s), so the kernel refuses a fresh one",
-			 host->masked_proc);
+		advice_line(out,
+			    "the host's /proc is masked (at %s), so the kernel refuses a fresh one",
+			    host->masked_proc);
 	else if (!explain_module(out, host))
-		add_line(out,
+		strv_add(out,
 			 "the kernel refuses a fresh one where parts of the host's are masked");
-	add_line(out, "%s", runtimes[host->runtime].unmask);
-	add_line(
+	strv_add(out, runtimes[host->runtime].unmask);
+	strv_add(
 		out,
 		"or pass --proc host: the command then sees the host's processes, but not their environments");
 }
 
-static void explain_refusal(struct buf *out, const struct survey *host, enum jar_step step,
+static void explain_refusal(struct strv *out, const struct host_policy *host, enum jar_step step,
 			    int code)
 {
 	switch (step) {
@@ -237,39 +224,39 @@ static void explain_refusal(struct buf *out, const struct survey *host, enum jar
 	}
 }
 
-static void explain_quota(struct buf *out, const struct survey *host)
+static void explain_quota(struct strv *out, const struct host_policy *host)
 {
 	const char *name = host->lacking.name;
 	long limit = host->lacking.limit;
 
 	if (!name) {
-		add_line(out, "a limit on namespaces was reached for a moment");
-		add_line(
+		strv_add(out, "a limit on namespaces was reached for a moment");
+		strv_add(
 			out,
 			"run fewer jars at once, or raise the user.max_*_namespaces that `sysctl user` lists");
 	} else if (limit == 0) {
-		add_line(out, "these namespaces are switched off: user.max_%s_namespaces is 0",
-			 name);
-		add_line(out, "allow them: sudo sysctl user.max_%s_namespaces=16384", name);
+		advice_line(out, "these namespaces are switched off: user.max_%s_namespaces is 0",
+			    name);
+		advice_line(out, "allow them: sudo sysctl user.max_%s_namespaces=16384", name);
 	} else {
-		add_line(
+		advice_line(
 			out,
 			"the quota user.max_%s_namespaces is used up, here or in an outer namespace, or namespaces are nested 32 deep",
 			name);
-		add_line(
+		advice_line(
 			out,
 			"run or nest fewer jars, or raise it on the host: sudo sysctl user.max_%s_namespaces=%ld",
 			name, limit > 8192 && limit < (1L << 30) ? 2 * limit : 16384);
 	}
 }
 
-static void explain_missing_call(struct buf *out, const struct survey *host)
+static void explain_missing_call(struct strv *out, const struct host_policy *host)
 {
-	add_line(out, "belljar needs the system calls of Linux 5.12 or later; this kernel is %s",
-		 host->release ?: "unknown");
+	advice_line(out, "belljar needs the system calls of Linux 5.12 or later; this kernel is %s",
+		    host->release ?: "unknown");
 	if (!host->filtered)
 		return;
-	add_line(out, "a seccomp filter is in force, and an old one hides the newer calls");
+	strv_add(out, "a seccomp filter is in force, and an old one hides the newer calls");
 	add_lift(out, host);
 }
 
@@ -285,17 +272,18 @@ static bool means_unsupported(int code)
 	       code == EPROTONOSUPPORT;
 }
 
-static void explain_unsupported(struct buf *out, const struct survey *host, enum jar_step step)
+static void explain_unsupported(struct strv *out, const struct host_policy *host,
+				enum jar_step step)
 {
 	if (makes_namespaces(step) && host->lacking.name)
-		add_line(out, "this kernel has no %s namespaces: use one that was built with %s",
-			 host->lacking.name, host->lacking.option);
+		advice_line(out, "this kernel has no %s namespaces: use one that was built with %s",
+			    host->lacking.name, host->lacking.option);
 	else if (step == STEP_PIVOT)
-		add_line(
+		strv_add(
 			out,
 			"the kernel cannot leave an initial RAM disk: boot with switch_root, to a root of its own");
 	else if (step == STEP_PRIVILEGES)
-		add_line(out, "use a kernel that was built with CONFIG_SECCOMP_FILTER");
+		strv_add(out, "use a kernel that was built with CONFIG_SECCOMP_FILTER");
 	else
 		explain_missing_call(out, host);
 }
@@ -321,16 +309,16 @@ static const char *explain_shortage(int code)
 	}
 }
 
-char *remedy_for_step(const struct survey *host, enum jar_step step, int code)
+char *remedy_for_step(const struct host_policy *host, enum jar_step step, int code)
 {
-	struct buf out = { 0 };
+	AUTO_STRV struct strv out = { 0 };
 
 	if (code == EPERM || code == EACCES)
 		explain_refusal(&out, host, step, code);
 	else if (makes_namespaces(step) && (code == ENOSPC || code == EUSERS))
 		explain_quota(&out, host);
 	else if (step == STEP_IDS && code == EROFS)
-		add_line(
+		strv_add(
 			&out,
 			"/proc is read-only, and the id map is a file there: mount -o remount,rw /proc");
 	else if (code == ENOSYS)
@@ -338,29 +326,57 @@ char *remedy_for_step(const struct survey *host, enum jar_step step, int code)
 	else if (means_unsupported(code))
 		explain_unsupported(&out, host, step);
 	else
-		add_line(&out, "%s", explain_shortage(code));
-	return buf_take(&out);
+		strv_add(&out, explain_shortage(code));
+	return strv_join(&out, "\n");
 }
 
-char *remedy_for_sys(const struct survey *host)
-{
-	struct buf out = { 0 };
+/* clang-format off */
+#define AS_OWNER "run as its owner, or as root with CAP_SYS_ADMIN on ext4, XFS or Btrfs"
+#define OWN_LISTENER "run it outside the sandbox that has a listener of its own, and keep kernel.yama.ptrace_scope below 2"
 
-	if (host->masked_sys) {
-		add_line(&out, "the host's /sys is masked (at %s)", host->masked_sys);
-		add_line(&out, "%s", runtimes[host->runtime].unmask);
-	} else {
-		add_line(&out, "the kernel mounts a fresh one only where the host's shows in full");
-	}
-	return buf_take(&out);
+static const char *const for_fallback[FALLBACK_KINDS] = {
+	[FALLBACK_NO_IPV6] = "for tests of IPv6, switch it on in the host's kernel",
+	[FALLBACK_NO_LISTENER] = OWN_LISTENER,
+	[FALLBACK_NO_LOW_PORTS] = "use ports from 1024 up, or run where /proc/sys is writable, with --proc fresh",
+	[FALLBACK_NO_KEYRING] = "for tests of keyrings, let the container use keyctl(), or raise kernel.keys.maxkeys",
+	[FALLBACK_NO_SIGNAL_SCOPE] = "use Linux 6.12 or later, with Landlock on",
+};
+
+static const char *const for_obstacle[OBSTACLES] = {
+	[OBSTACLE_NO_ID_MAP] = "to spare the copy, " AS_OWNER,
+	[OBSTACLE_PRIVATE] = "to spare the copy, " AS_OWNER,
+	[OBSTACLE_UNREADABLE] = "for a writable cache, " AS_OWNER,
+	[OBSTACLE_OWNER] = "for an overlay, chown it to your own user and primary group",
+	[OBSTACLE_OWNER_OF_PART] = "for an overlay, chown it to your own user and primary group",
+	[OBSTACLE_ACCESS_LIST] = "for an overlay, remove that list: setfacl -Rb .",
+	[OBSTACLE_NO_LISTENER] = OWN_LISTENER,
+	[OBSTACLE_NO_ATTRIBUTES] = "for an overlay, use Linux 6.6 or later",
+	[OBSTACLE_NO_OVERLAY] = "for an overlay, load the module: sudo modprobe overlay",
+	[OBSTACLE_MOUNT_BELOW] = "for an overlay, move that mount elsewhere",
+	[OBSTACLE_STACKED] = "for an overlay, keep it on an ordinary file system, such as a container's volume",
+};
+/* clang-format on */
+
+char *remedy_for_fallback(const struct fallback *fallback)
+{
+	const char *fixed = for_fallback[fallback->kind] ?: for_obstacle[fallback->obstacle];
+	AUTO(host_policy_clear) struct host_policy host = { 0 };
+
+	if (fallback->kind != FALLBACK_EMPTY_VIEW)
+		return xstrdup(fixed ?: "this costs time, and takes nothing from the seal");
+	host_probe(&host);
+	if (!host.masked_sys)
+		return xstrdup("the kernel mounts a fresh one only where the host's shows in full");
+	return xasprintf("the host's /sys is masked (at %s)\n%s", host.masked_sys,
+			 runtimes[host.runtime].unmask);
 }
 
 void remedy_add(struct error *error, enum jar_step step)
 {
-	AUTO_SURVEY struct survey host = { 0 };
+	AUTO(host_policy_clear) struct host_policy host = { 0 };
 
 	if (error->remedy)
 		return;
-	survey_take(&host);
+	host_probe(&host);
 	error->remedy = remedy_for_step(&host, step, error->code);
 }

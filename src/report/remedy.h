@@ -8,7 +8,7 @@
 void remedy_add(struct error *error, enum jar_step step);
 
 /* The lines of that remedy, for a step that failed with the errno @code. The caller frees them. */
-char *remedy_for_step(const struct survey *host, enum jar_step step, int code);
+char *remedy_for_step(const struct host_policy *host, enum jar_step step, int code);
 
-/* Likewise, how to get a fresh /sys where the host refuses one. */
-char *remedy_for_sys(const struct survey *host);
+/* Likewise, how to get the first choice. */
+char *remedy_for_fallback(const struct fallback *fallback);

@@ -1,12 +1,13 @@
 #include "report/report-attempts.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/say.h"
 #include "base/text.h"
-#include "report/attempt-advice.h"
+#include "report/advice.h"
 
 #define ROWS_SHOWN 20
 #define TESTS_SHOWN 5
@@ -15,32 +16,15 @@
 /* A longer host does not widen its column. */
 #define HOST_COLUMN_MAX 48
 
-/* Entries that differ only in their test. */
-struct row {
-	const struct attempt **entries;
+/* A row stands for entries that differ only in their test, and points at the first of them. */
+struct attempt_rows {
+	const struct attempt **items;
 	size_t len;
-	uint64_t count;
 };
 
-struct report {
-	const struct attempt **sorted;
-	struct {
-		struct row *items; /* in the order of their first attempt, the waived ones last */
-		size_t len;
-	} rows;
-	size_t offending_rows;
-	struct strv lines;
-};
-
-static void report_clear(struct report *report)
+static int compare_kinds(const void *left, const void *right)
 {
-	free(report->sorted);
-	free(report->rows.items);
-	strv_clear(&report->lines);
-}
-
-static int compare_kinds(const struct attempt *a, const struct attempt *b)
-{
+	const struct attempt *a = left, *b = right;
 	int order = a->waived - b->waived ?: (int)a->protocol - (int)b->protocol;
 
 	order = order ?: a->port - b->port;
@@ -51,58 +35,25 @@ static int compare_kinds(const struct attempt *a, const struct attempt *b)
 	return order;
 }
 
-static int compare_places(const struct attempt *a, const struct attempt *b)
+static bool is_in_row(const struct attempt *attempt, const struct attempt *first)
 {
-	return (a > b) - (a < b);
+	return !attempt->ignored && !compare_kinds(attempt, first);
 }
 
-static int compare_entries(const void *left, const void *right)
+static void free_nothing(void *attempt)
 {
-	const struct attempt *const *a = left, *const *b = right;
-
-	return compare_kinds(*a, *b) ?: compare_places(*a, *b);
+	(void)attempt;
 }
 
-static int compare_rows(const void *left, const void *right)
+static void find_rows(struct attempt_rows *rows, const struct attempts *attempts, bool waived)
 {
-	const struct attempt *a = ((const struct row *)left)->entries[0];
-	const struct attempt *b = ((const struct row *)right)->entries[0];
+	void *seen = NULL;
 
-	return a->waived - b->waived ?: compare_places(a, b);
-}
-
-static void make_rows(struct report *report, const struct attempts *attempts, bool with_waived)
-{
-	struct row *row = NULL;
-	size_t len = 0;
-
-	report->sorted = xcalloc(attempts->len, sizeof(const struct attempt *));
 	FOR_EACH(attempt, attempts)
-		if (!attempt->ignored && (with_waived || !attempt->waived))
-			report->sorted[len++] = attempt;
-	qsort(report->sorted, len, sizeof(const struct attempt *), compare_entries);
-	for (const struct attempt **entry = report->sorted; entry < report->sorted + len; entry++) {
-		if (!row || compare_kinds(row->entries[0], *entry)) {
-			row = LIST_ADD(&report->rows);
-			row->entries = entry;
-			report->offending_rows += !(*entry)->waived;
-		}
-		row->len++;
-		row->count += (*entry)->count;
-	}
-	if (row)
-		qsort(report->rows.items, report->rows.len, sizeof(*row), compare_rows);
-}
-
-/* Escapes at once, as a line feed in a name would become a line of the annotation. */
-static PRINTF(2, 3) void add_line(struct report *report, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
-	strv_take(&report->lines, text_printable(text));
+		if (!attempt->ignored && attempt->waived == waived &&
+		    *(void **)xchecked(tsearch(attempt, &seen, compare_kinds)) == attempt)
+			*LIST_ADD(rows) = attempt;
+	tdestroy(seen, free_nothing);
 }
 
 static char *describe_ending(const struct plan *plan, const struct outcome *outcome)
@@ -120,21 +71,6 @@ static char *describe_ending(const struct plan *plan, const struct outcome *outc
 		return xasprintf(" (the command itself died of signal %d)",
 				 WTERMSIG(outcome->status));
 	return xstrdup("");
-}
-
-static void add_headline(struct report *report, const struct plan *plan,
-			 const struct outcome *outcome)
-{
-	uint64_t count = report->offending_rows + outcome->attempts.unlisted;
-	size_t waived = report->rows.len - report->offending_rows;
-	AUTO_FREE char *ending = describe_ending(plan, outcome);
-
-	if (!count)
-		add_line(report, "%zu non-loopback network attempt%s blocked and waived", waived,
-			 text_plural(waived));
-	else
-		add_line(report, "%" PRIu64 " non-loopback network attempt%s blocked%s", count,
-			 text_plural(count), ending);
 }
 
 static char *describe_target(const struct attempt *attempt)
@@ -166,85 +102,65 @@ static char *describe_sender(const struct attempt *attempt)
 	return buf_take(&text);
 }
 
-static void add_tests(struct report *report, const struct row *row)
+static char *describe_count(const struct attempts *attempts, const struct attempt *first)
+{
+	uint64_t count = 0;
+
+	FOR_EACH(attempt, attempts)
+		count += is_in_row(attempt, first) ? attempt->count : 0;
+	return count > 1 ? xasprintf("x%" PRIu64 "  ", count) : xstrdup("");
+}
+
+static void add_tests(struct strv *lines, const struct attempts *attempts,
+		      const struct attempt *first)
 {
 	size_t tests = 0;
 
-	for (size_t i = 0; i < row->len; i++) {
-		const struct attempt *entry = row->entries[i];
-
-		if ((!entry->test && !entry->candidates.len) || ++tests > TESTS_SHOWN)
+	FOR_EACH(entry, attempts) {
+		if (!is_in_row(entry, first) || (!entry->test && !entry->candidates.len) ||
+		    ++tests > TESTS_SHOWN)
 			continue;
 
 		AUTO_FREE char *candidates = strv_join(&entry->candidates, ", ");
 
-		add_line(report, "       in %s%s", entry->test ?: "one of ", candidates);
+		advice_line(lines, "       in %s%s", entry->test ?: "one of ", candidates);
 	}
 	if (tests > TESTS_SHOWN)
-		add_line(report, "       and %zu more test%s", tests - TESTS_SHOWN,
-			 text_plural(tests - TESTS_SHOWN));
+		advice_line(lines, "       and %zu more test%s", tests - TESTS_SHOWN,
+			    text_plural(tests - TESTS_SHOWN));
 }
 
-struct columns {
-	int protocol, target, count;
-};
-
-static char *describe_count(const struct row *row)
+static void add_rows(struct strv *lines, const struct attempts *attempts,
+		     const struct attempt_rows *rows)
 {
-	return row->count > 1 ? xasprintf("x%" PRIu64 "  ", row->count) : xstrdup("");
-}
-
-static struct columns measure(const struct row *rows, size_t len)
-{
-	struct columns width = { 0 };
-
-	for (size_t i = 0; i < len; i++) {
-		const struct row *row = &rows[i];
-		AUTO_FREE char *target = describe_target(row->entries[0]);
-		AUTO_FREE char *count = describe_count(row);
-		int protocol = (int)strlen(protocol_name(row->entries[0]->protocol));
-
-		width.protocol = MAX(width.protocol, protocol);
-		width.count = MAX(width.count, (int)strlen(count));
-		if (strlen(target) <= HOST_COLUMN_MAX)
-			width.target = MAX(width.target, (int)strlen(target));
-	}
-	return width;
-}
-
-static void add_rows(struct report *report)
-{
-	size_t shown = MIN(report->rows.len, ROWS_SHOWN);
-	struct columns width = measure(report->rows.items, shown);
+	size_t shown = MIN(rows->len, ROWS_SHOWN);
+	size_t protocol_width = 0, target_width = 0, count_width = 0;
+	AUTO_STRV struct strv targets = { 0 }, counts = { 0 };
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct row *row = &report->rows.items[i];
-		const struct attempt *first = row->entries[0];
-		AUTO_FREE char *target = describe_target(first);
-		AUTO_FREE char *count = describe_count(row);
+		strv_take(&targets, describe_target(rows->items[i]));
+		strv_take(&counts, describe_count(attempts, rows->items[i]));
+		protocol_width =
+			MAX(protocol_width, strlen(protocol_name(rows->items[i]->protocol)));
+		count_width = MAX(count_width, strlen(counts.items[i]));
+		if (strlen(targets.items[i]) <= HOST_COLUMN_MAX)
+			target_width = MAX(target_width, strlen(targets.items[i]));
+	}
+	for (size_t i = 0; i < shown; i++) {
+		const struct attempt *first = rows->items[i];
 		AUTO_FREE char *sender = describe_sender(first);
 
-		add_line(report, "  %-*s  %-*s  %-*s%s%s", width.protocol,
-			 protocol_name(first->protocol), width.target, target, width.count, count,
-			 sender, first->waived ? ", waived" : "");
-		add_tests(report, row);
+		advice_line(lines, "  %-*s  %-*s  %-*s%s%s", (int)protocol_width,
+			    protocol_name(first->protocol), (int)target_width, targets.items[i],
+			    (int)count_width, counts.items[i], sender,
+			    first->waived ? ", waived" : "");
+		add_tests(lines, attempts, first);
 	}
-	if (report->rows.len > shown)
-		add_line(report, "  and %zu more, which --record FILE lists",
-			 report->rows.len - shown);
-}
-
-static void add_advice(struct report *report, const struct doors *doors, bool failed)
-{
-	struct offenders offenders = { 0 };
-	AUTO_STRV struct strv lines = { 0 };
-
-	for (size_t i = 0; i < report->offending_rows; i++)
-		*LIST_ADD(&offenders) = report->rows.items[i].entries[0];
-	attempt_advice(&offenders, doors, failed, &lines);
-	FOR_EACH(line, &lines)
-		add_line(report, "%s", *line);
-	free(offenders.items);
+	if (rows->len > shown)
+		advice_line(lines, "  and %zu more, which --record FILE lists", rows->len - shown);
+	if (attempts->unlisted)
+		advice_line(lines, "  and %" PRIu64 " unlisted: too many or too fast to tell apart",
+			    attempts->unlisted);
 }
 
 static void say_unwatched(const struct plan *plan, const struct attempts *attempts)
@@ -265,28 +181,41 @@ static void say_unwatched(const struct plan *plan, const struct attempts *attemp
 static void say_attempts(const struct plan *plan, const struct outcome *outcome, bool quiet)
 {
 	const struct attempts *attempts = &outcome->attempts;
-	bool offending = attempts_offend(attempts);
-	AUTO(report_clear) struct report report = { 0 };
+	AUTO_FREE char *ending = describe_ending(plan, outcome);
+	AUTO_STRV struct strv lines = { 0 };
+	struct attempt_rows rows = { 0 };
 
-	make_rows(&report, attempts, !quiet);
-	if (!report.rows.len && !offending)
-		return;
+	find_rows(&rows, attempts, false);
 
-	add_headline(&report, plan, outcome);
-	add_rows(&report);
-	if (attempts->unlisted)
-		add_line(&report, "  and %" PRIu64 " unlisted: too many or too fast to tell apart",
-			 attempts->unlisted);
+	bool several = rows.len != 1;
+	uint64_t offending = rows.len + attempts->unlisted;
+
+	if (!quiet)
+		find_rows(&rows, attempts, true);
 	if (offending)
-		add_advice(&report, &plan->doors, !outcome->ended || outcome->status != 0);
-	FOR_EACH(line, &report.lines)
-		say("%s", *line);
-	if (offending) {
-		AUTO_FREE char *message = strv_join(&report.lines, "\n");
+		advice_line(&lines, "%" PRIu64 " non-loopback network attempt%s blocked%s",
+			    offending, text_plural(offending), ending);
+	else if (rows.len)
+		advice_line(&lines, "%zu non-loopback network attempt%s blocked and waived",
+			    rows.len, text_plural(rows.len));
+	add_rows(&lines, attempts, &rows);
+	free(rows.items);
+	if (offending)
+		advice_on_attempts(attempts, &plan->doors, several,
+				   !outcome->ended || outcome->status != 0, &lines);
+	FOR_EACH(line, &lines) {
+		AUTO_FREE char *raw = *line;
 
+		/* A line feed in a name would become a line of the annotation. */
+		*line = text_printable(raw);
+		say("%s", *line);
+	}
+
+	AUTO_FREE char *message = strv_join(&lines, "\n");
+
+	if (offending)
 		say_annotation(plan->settings->attempts == ATTEMPTS_WARN ? "warning" : "error",
 			       "Blocked network attempt", message);
-	}
 }
 
 void report_attempts(const struct plan *plan, const struct outcome *outcome, bool quiet)

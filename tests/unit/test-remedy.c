@@ -16,7 +16,7 @@
 
 /* clang-format off */
 static const struct {
-	struct survey host;
+	struct host_policy host;
 	enum jar_step step;
 	int code;
 	const char *says, *spares;
@@ -81,11 +81,22 @@ static void no_failure_goes_without_one(void **state)
 	(void)state;
 	for (enum jar_step step = 0; step <= STEP_COMMAND; step++) {
 		for (int code = 0; code <= EHWPOISON; code++) {
-			AUTO_FREE char *remedy = remedy_for_step(&(struct survey){ 0 }, step, code);
+			AUTO_FREE char *remedy =
+				remedy_for_step(&(struct host_policy){ 0 }, step, code);
 
 			assert_true(*remedy && !strstr(remedy, "(null)"));
 		}
 	}
+}
+
+static void a_path_does_not_choose_the_remedy_of_its_fallback(void **state)
+{
+	struct fallback fallback = { FALLBACK_FIXED_FOLDERS, 0, TEXT("/srv/no IPv6"),
+				     OBSTACLE_NO_ATTRIBUTES };
+	AUTO_FREE char *remedy = remedy_for_fallback(&fallback);
+
+	(void)state;
+	assert_string_equal(remedy, "for an overlay, use Linux 6.6 or later");
 }
 
 int main(void)
@@ -93,6 +104,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_host_gets_its_own_remedy),
 		cmocka_unit_test(no_failure_goes_without_one),
+		cmocka_unit_test(a_path_does_not_choose_the_remedy_of_its_fallback),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -296,7 +296,7 @@ void results_after_shell(const struct plan *plan, struct trees *trees)
 {
 	FOR_EACH(tree, trees) {
 		AUTO(differences_clear) struct differences changes = { 0 };
-		AUTO(discards_clear) struct discards discards = { 0 };
+		AUTO(notices_clear) struct notices discards = { 0 };
 
 		if (!tree_is_workspace(tree))
 			continue;

@@ -143,13 +143,13 @@ static const char *find_named(const struct strv *named, const char *path, const 
 	return NULL;
 }
 
-static void add_to_keep(struct discards *discards, const char *path)
+static void add_to_keep(struct notices *discards, const char *path)
 {
 	while (discards->len && path_below(discards->items[discards->len - 1].path, path)) {
 		free(discards->items[--discards->len].path);
-		free(discards->items[discards->len].target);
+		free(discards->items[discards->len].detail);
 	}
-	*LIST_ADD(discards) = (struct discard){ xstrdup(path), .target = xstrdup(path) };
+	*LIST_ADD(discards) = (struct notice){ DISCARD_FILE, xstrdup(path), xstrdup(path) };
 }
 
 /* A link that `keep` refused, and an override, have a notice of their own. */
@@ -163,7 +163,7 @@ static bool is_settled(const struct tree *workspace, const struct difference *ch
 	       (S_ISLNK(change->st.st_mode) && tree_carries(workspace, change->path));
 }
 
-void discards_add_changes(struct discards *discards, const struct tree *workspace,
+void discards_add_changes(struct notices *discards, const struct tree *workspace,
 			  const struct differences *differences, const struct strv *named,
 			  enum discards_extent extent)
 {
@@ -187,8 +187,8 @@ void discards_add_changes(struct discards *discards, const struct tree *workspac
 		if (name && !holds_carried(differences, change))
 			add_to_keep(discards, whole = name);
 		else if (!mode && is_news(&status, change, extent))
-			*LIST_ADD(discards) =
-				(struct discard){ xstrdup(path), true, path_parent(gone), true };
+			*LIST_ADD(discards) = (struct notice){ DISCARD_DELETION, xstrdup(path),
+							       path_parent(gone) };
 		else if ((S_ISREG(mode) || S_ISLNK(mode)) &&
 			 (is_news(&status, change, extent) || is_report(workspace, change)))
 			add_to_keep(discards, path);
@@ -212,7 +212,7 @@ static bool is_made_by_the_jar(const struct plan *plan, const char *path)
 	return false;
 }
 
-void discards_add_scratch(struct discards *discards, const struct plan *plan, int root,
+void discards_add_scratch(struct notices *discards, const struct plan *plan, int root,
 			  const struct strv *named)
 {
 	FOR_EACH(path, named) {
@@ -227,9 +227,8 @@ void discards_add_scratch(struct discards *discards, const struct plan *plan, in
 
 		/* Nobody should be told to open their whole home. */
 		if (is_file || has_content(root, *path, "index.html"))
-			*LIST_ADD(discards) =
-				(struct discard){ xstrdup(*path), false,
-						  streq(folder, plan->home) ? NULL : TAKE(folder),
-						  true };
+			notices_add(discards,
+				    (struct notice){ DISCARD_OUTSIDE, *path,
+						     streq(folder, plan->home) ? NULL : folder });
 	}
 }

@@ -14,10 +14,10 @@ enum discards_extent {
 struct strv discards_find_named(const struct plan *plan);
 
 /* Adds those of the workspace's @differences that are not carried. */
-void discards_add_changes(struct discards *discards, const struct tree *workspace,
+void discards_add_changes(struct notices *discards, const struct tree *workspace,
 			  const struct differences *differences, const struct strv *named,
 			  enum discards_extent extent);
 
 /* Adds those of the @named files that the command wrote to a scratch folder of the jar's @root. */
-void discards_add_scratch(struct discards *discards, const struct plan *plan, int root,
+void discards_add_scratch(struct notices *discards, const struct plan *plan, int root,
 			  const struct strv *named);

@@ -1,8 +1,7 @@
 sources += files(
-  'caller-state.c',
-  'console.c',
+  'batch.c',
   'id-sets.c',
+  'job-answer.c',
   'output.c',
   'search.c',
-  'spool.c',
 )

@@ -17,31 +17,31 @@
 /* Wide rounds save time but cost trials, so each leaves enough for this many more. */
 #define ROUNDS_TO_SPARE 16
 
-struct node {
+struct search_node {
 	size_t whole;  /* what it is a part of, or ID_NONE */
 	bool is_first; /* of the parts of that */
 	bool asked;    /* for its parts */
 	bool has_parts;
 };
 
-struct memory {
+struct tried_set {
 	struct ids set; /* sorted */
 	bool passed;
 	size_t runs;
 };
 
 struct search {
-	const struct oracle *oracle;
+	const struct search_hooks *hooks;
 	struct search_result result;
 	struct ids needed, row;
 	struct {
-		struct node *items;
+		struct search_node *items;
 		size_t len;
 	} nodes;
 	struct {
-		struct memory *items;
+		struct tried_set *items;
 		size_t len;
-	} memories;
+	} tried;
 };
 
 /*
@@ -54,13 +54,13 @@ static int end(struct search *search, enum search_end how)
 	return -1;
 }
 
-static struct memory *recall(struct search *search, const struct ids *set)
+static struct tried_set *recall(struct search *search, const struct ids *set)
 {
-	FOR_EACH(memory, &search->memories)
-		if (ids_equal(&memory->set, set))
-			return memory;
+	FOR_EACH(known, &search->tried)
+		if (ids_equal(&known->set, set))
+			return known;
 
-	struct memory *fresh = LIST_ADD(&search->memories);
+	struct tried_set *fresh = LIST_ADD(&search->tried);
 
 	fresh->set = ids_sorted(set);
 	return fresh;
@@ -68,24 +68,24 @@ static struct memory *recall(struct search *search, const struct ids *set)
 
 static int run(struct search *search, const struct id_sets *batch)
 {
-	const struct oracle *oracle = search->oracle;
+	const struct search_hooks *hooks = search->hooks;
 
 	if (!batch->len)
 		return 0;
-	if (batch->len > oracle->max_trials - search->result.trials)
+	if (batch->len > hooks->max_trials - search->result.trials)
 		return end(search, SEARCH_CAPPED);
 
 	AUTO_FREE bool *passed = xcalloc(batch->len, sizeof(*passed));
 
-	if (oracle->run(oracle->data, batch->items, batch->len, passed) < 0)
+	if (hooks->run(hooks->data, batch->items, batch->len, passed) < 0)
 		return end(search, SEARCH_STOPPED);
 	search->result.trials += batch->len;
 	for (size_t i = 0; i < batch->len; i++) {
-		struct memory *memory = recall(search, &batch->items[i]);
+		struct tried_set *known = recall(search, &batch->items[i]);
 
-		if (memory->runs++ && memory->passed != passed[i])
+		if (known->runs++ && known->passed != passed[i])
 			return end(search, SEARCH_FLIPS);
-		memory->passed = passed[i];
+		known->passed = passed[i];
 	}
 	return 0;
 }
@@ -137,7 +137,7 @@ static int head_passes(struct search *search, size_t len)
  * Wholes and parts
  */
 
-static struct node *node_of(struct search *search, size_t id)
+static struct search_node *node_of(struct search *search, size_t id)
 {
 	while (search->nodes.len <= id)
 		LIST_ADD(&search->nodes)->whole = ID_NONE;
@@ -178,7 +178,7 @@ static bool split_last(struct search *search)
 
 	if (node_of(search, id)->asked)
 		return false;
-	search->oracle->split(search->oracle->data, id, &parts);
+	search->hooks->split(search->hooks->data, id, &parts);
 	node_of(search, id)->asked = true;
 	node_of(search, id)->has_parts = parts.len;
 	search->row.len -= parts.len > 0;
@@ -203,7 +203,7 @@ static bool is_better_whole(struct search *search, size_t whole)
 	size_t count = count_in(search, &search->needed, whole);
 
 	FOR_EACH(id, &search->needed) {
-		const struct node *node = node_of(search, *id);
+		const struct search_node *node = node_of(search, *id);
 
 		if (count > 1 && node->whole == whole && !node->has_parts)
 			return true;
@@ -217,9 +217,9 @@ static bool is_better_whole(struct search *search, size_t whole)
 
 static size_t round_width(const struct search *search)
 {
-	size_t left = search->oracle->max_trials - search->result.trials;
+	size_t left = search->hooks->max_trials - search->result.trials;
 
-	return MAX(1, MIN(search->oracle->jobs, left / ROUNDS_TO_SPARE));
+	return MAX(1, MIN(search->hooks->jobs, left / ROUNDS_TO_SPARE));
 }
 
 /* Cuts the row to its shortest head that passes. The head of @fails suspects is known to fail. */
@@ -263,13 +263,13 @@ static int passes_with(struct search *search, size_t whole, size_t stand_in)
 /* Takes each whole around @id where that is better, unless it holds something that does harm. */
 static int merge_around(struct search *search, size_t id)
 {
-	const struct oracle *oracle = search->oracle;
+	const struct search_hooks *hooks = search->hooks;
 	/* Where a folder only has to exist, the bisection blames whatever comes first in it. */
 	int by_chance = true;
 
 	for (size_t whole; (whole = node_of(search, id)->whole) != ID_NONE; id = whole) {
 		if (by_chance && node_of(search, id)->is_first)
-			by_chance = passes_with(search, whole, oracle->hollow(oracle->data, whole));
+			by_chance = passes_with(search, whole, hooks->hollow(hooks->data, whole));
 		else
 			by_chance = false;
 		if (by_chance < 0)
@@ -329,11 +329,11 @@ static int narrow(struct search *search)
 
 static int weaken(struct search *search)
 {
-	const struct oracle *oracle = search->oracle;
+	const struct search_hooks *hooks = search->hooks;
 	AUTO_IDS struct ids strong = ids_sorted(&search->result.best);
 
 	FOR_EACH(id, &strong) {
-		size_t weak = oracle->weaken(oracle->data, *id);
+		size_t weak = hooks->weaken(hooks->data, *id);
 		AUTO_IDS struct ids set =
 			ids_combine(&search->result.best, *id, &(struct ids){ &weak, 1 }, 1);
 
@@ -385,9 +385,10 @@ static int choose_start(struct search *search, const struct ids *starts, size_t 
 	return passes(search, &widest, RUNS_OF_FAILURE) < 0 ? -1 : end(search, SEARCH_FAILS);
 }
 
-struct search_result search_run(const struct oracle *oracle, const struct ids *starts, size_t count)
+struct search_result search_run(const struct search_hooks *hooks, const struct ids *starts,
+				size_t count)
 {
-	struct search search = { .oracle = oracle, .result.end = SEARCH_FOUND };
+	struct search search = { .hooks = hooks, .result.end = SEARCH_FOUND };
 
 	if (choose_start(&search, starts, count) >= 0 && narrow(&search) >= 0 &&
 	    weaken(&search) >= 0)
@@ -396,9 +397,9 @@ struct search_result search_run(const struct oracle *oracle, const struct ids *s
 	if (search.result.end == SEARCH_FLIPS)
 		ids_clear(&search.result.best);
 
-	FOR_EACH(memory, &search.memories)
-		ids_clear(&memory->set);
-	free(search.memories.items);
+	FOR_EACH(known, &search.tried)
+		ids_clear(&known->set);
+	free(search.tried.items);
 	free(search.nodes.items);
 	ids_clear(&search.needed);
 	ids_clear(&search.row);

@@ -1,6 +1,6 @@
 /*
  * Narrows a set of suspects that makes a command pass to one from which none can be left out.
- * It is pure: suspects are numbers, and all that it learns comes from the oracle.
+ * It is pure: suspects are numbers, and all that it learns comes from its hooks.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 /* A folder of which more parts than this are needed is taken whole. */
 #define SEARCH_PARTS_MAX 3
 
-struct oracle {
+struct search_hooks {
 	/* Runs the command once with each set, in any order. Returns -1 to end the search. */
 	int (*run)(void *data, const struct ids *sets, size_t count, bool *passed);
 	/* Appends what the suspect is made of, if anything. It is asked once for each. */
@@ -29,7 +29,7 @@ enum search_end {
 	SEARCH_FAILS,	/* with none, and with each of the starts */
 	SEARCH_FLIPS,	/* one set both passed and failed */
 	SEARCH_CAPPED,	/* the next step would pass `max_trials` */
-	SEARCH_STOPPED, /* by the oracle */
+	SEARCH_STOPPED, /* by `run` */
 };
 
 struct search_result {
@@ -43,5 +43,5 @@ struct search_result {
  * not the only one worth a try. Where several would do, those early in a start are preferred.
  * The caller clears `best`.
  */
-struct search_result search_run(const struct oracle *oracle, const struct ids *starts,
+struct search_result search_run(const struct search_hooks *hooks, const struct ids *starts,
 				size_t count);

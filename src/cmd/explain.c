@@ -1,8 +1,8 @@
 #include "base/json.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/foreground.h"
 #include "cmd/print.h"
+#include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "plan/workspace.h"
 #include "report/exposure.h"
@@ -143,43 +143,26 @@ static void write_json(struct json *json, const struct explanation *explanation)
 	buf_add_char(&json->out, '\n');
 }
 
-static int make_plan(struct single *single)
+int cmd_explain(const struct options *options)
 {
-	const struct options *options = single->options;
-	const char *stage = options->names.len ? options->names.items[0] : NULL;
-	struct error *error = &single->outcome.error;
-	AUTO_STRV struct strv argv = { 0 };
+	AUTO_RUN struct run run = RUN_INIT(options);
+	AUTO_JSON struct json json = { 0 };
+	struct error *error = &run.outcome.error;
 
 	if (options->names.len > 1) {
 		error_set(error, 0, "`belljar explain` takes one stage");
-		return error_remedy(error, "to explain a command, write it after --");
+		error_remedy(error, "to explain a command, write it after --");
+		return say_error(error);
 	}
-	if (single_configure(single, stage) < 0)
-		return -1;
-	if (!stage)
-		strv_add_all(&argv, options->command.items);
-	else if (config_command(&single->config, stage, options->command.items, &argv, error) < 0 ||
-		 config_enter(&single->config, error) < 0)
-		return -1;
-	return plan_make(
-		&single->plan,
-		&(struct invocation){ &single->settings, argv.items, single->config.folder },
-		error);
-}
+	if (run_configure(&run, options->names.len ? options->names.items[0] : NULL) < 0 ||
+	    run_plan(&run, options->command.items) < 0)
+		return say_error(error);
 
-int cmd_explain(const struct options *options)
-{
-	AUTO_SINGLE struct single single = SINGLE_INIT(options);
-	AUTO_JSON struct json json = { 0 };
+	struct explanation explanation = { .plan = &run.plan, .config = run.config.path };
 
-	if (make_plan(&single) < 0)
-		return say_error(&single.outcome.error);
-
-	struct explanation explanation = { .plan = &single.plan, .config = single.config.path };
-
-	slips_list_absent(&single.plan, &explanation.absent);
-	doors_describe(&single.plan.doors, &explanation.doors);
-	exposure_list(&single.plan, &explanation.warnings);
+	slips_list_absent(&run.plan, &explanation.absent);
+	doors_describe(&run.plan.doors, &explanation.doors);
+	exposure_list(&run.plan, &explanation.warnings);
 	if (options->json)
 		write_json(&json, &explanation);
 	else

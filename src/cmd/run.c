@@ -1,29 +1,204 @@
-#include "cmd/foreground.h"
+/* belljar run and belljar shell, and the steps that other subcommands share with them. */
+#include "cmd/run.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/say.h"
+#include "batch/batch.h"
 #include "cmd/subcommand.h"
+#include "jar/jar.h"
+#include "report/advice.h"
+#include "report/record.h"
+#include "report/report.h"
+
+void run_clear(struct run *run)
+{
+	outcome_clear(&run->outcome);
+	plan_clear(&run->plan);
+	settings_clear(&run->settings);
+	config_clear(&run->config);
+	result_file_close(&run->record);
+}
+
+int run_configure(struct run *run, const char *stage)
+{
+	const struct options *options = run->options;
+	struct error *error = &run->outcome.error;
+
+	run->stage = stage;
+	if (!run->config.path &&
+	    config_load(&run->config, options->config, options->no_config, error) < 0)
+		return -1;
+	return config_settings(&run->config, stage, &options->settings, &run->settings, error);
+}
+
+int enter_project(const struct config *config, struct error *error)
+{
+	if (config->folder && (chdir(config->folder) < 0 || setenv("PWD", config->folder, 1) < 0))
+		return error_set(error, errno, "cannot enter %s", config->folder);
+	return 0;
+}
+
+void run_report(struct run *run)
+{
+	if (!run->reported)
+		report_run(&run->plan, &run->outcome, run->options->quiet);
+	run->reported = true;
+}
+
+/* The user should read why the run failed before the shell opens. */
+static bool offer_shell(void *data, const struct outcome *outcome)
+{
+	struct run *run = data;
+	bool has_terminal = caller_has_terminal();
+
+	advice_add(&run->plan, &run->outcome);
+	run_report(run);
+	if (run->stage && has_terminal)
+		say("opening a shell in the stage's jar; `exit` ends it");
+	else if (run->stage)
+		say("no shell opens, as --shell-on-failure needs a terminal");
+	else if (has_terminal)
+		say("opening a shell in the jar that failed with %d; `exit` ends it",
+		    outcome->exit_code);
+	else
+		say("--shell-on-failure needs a terminal, and there is none");
+	return has_terminal;
+}
+
+int run_plan(struct run *run, char *const *words)
+{
+	struct error *error = &run->outcome.error;
+	AUTO_STRV struct strv argv = { 0 };
+
+	if (!run->stage || run->by_hand)
+		strv_add_all(&argv, words);
+	else if (config_command(&run->config, run->stage, words, &argv, error) < 0)
+		return -1;
+	if (run->stage && enter_project(&run->config, error) < 0)
+		return -1;
+
+	const struct invocation asked = {
+		.settings = &run->settings,
+		.argv = argv.items,
+		.project = run->config.folder,
+		.list_changes = run->options->record,
+		.by_hand = run->by_hand,
+		.offer_shell = run->options->shell_on_failure ? offer_shell : NULL,
+		.data = run,
+	};
+
+	return plan_make(&run->plan, &asked, error);
+}
+
+void run_jar(struct run *run, char *const *words)
+{
+	if (run->outcome.error.what || run_plan(run, words) < 0) {
+		outcome_judge(&run->outcome, &run->settings);
+		return;
+	}
+	jar_run(&run->plan, &run->outcome);
+	advice_add(&run->plan, &run->outcome);
+}
+
+static int write_record(struct run *run, struct error *error)
+{
+	AUTO_JSON struct json json = { 0 };
+	struct plan plan = run->plan;
+
+	if (!run->record.path)
+		return 0;
+	/* A run that failed before its plan still names the command. */
+	if (!plan.argv.len)
+		plan.argv = run->options->command;
+	json_begin_object(&json, NULL);
+	record_add_run(&json, &plan, &run->outcome);
+	json_end_object(&json);
+	return result_file_write(&run->record, &json.out, error);
+}
+
+/* Runs the jar, reports, and gives the exit status. It may follow a failure of any step. */
+static int finish(struct run *run, char *const *argv)
+{
+	AUTO_ERROR struct error error = { 0 };
+	const struct outcome *outcome = &run->outcome;
+
+	run_jar(run, argv);
+	/* The record comes first: a reader of our output that has stalled must not hold it up. */
+	write_record(run, &error);
+	run_report(run);
+
+	AUTO_FREE char *unmatched = run->options->quiet ? NULL : keeps_describe(&outcome->keeps);
+
+	if (unmatched)
+		say("%s", unmatched);
+	if (error.what)
+		return say_error(&error);
+	/* A shell leaves its loop or script on Ctrl-C only if the child died of the signal. */
+	if (outcome->from_keyboard && outcome->exit_code == 128 + SIGINT &&
+	    (!outcome->ended || WIFSIGNALED(outcome->status)))
+		process_suffer(SIGINT);
+	return outcome->exit_code;
+}
+
+static int start(struct run *run, const char *stage)
+{
+	if (result_file_open(&run->record, "--record", run->options->record, &run->outcome.error) <
+	    0)
+		return -1;
+	return run_configure(run, stage);
+}
+
+int run_command(struct run *run)
+{
+	start(run, NULL);
+	return finish(run, run->options->command.items);
+}
 
 int cmd_run_refuse(const struct options *options, struct error *error)
 {
-	AUTO_SINGLE struct single single = SINGLE_INIT(options);
+	AUTO_RUN struct run run = RUN_INIT(options);
 	AUTO_ERROR struct error lesser = { 0 };
 
-	result_file_open(&single.record, "--record", options->record, &lesser);
-	outcome_fail(&single.outcome, error);
-	return single_finish(&single);
+	result_file_open(&run.record, "--record", options->record, &lesser);
+	outcome_fail(&run.outcome, error);
+	return finish(&run, NULL);
 }
 
 int cmd_run(const struct options *options)
 {
-	AUTO_SINGLE struct single single = SINGLE_INIT(options);
+	AUTO_RUN struct run run = RUN_INIT(options);
 	AUTO_ERROR struct error error = { 0 };
 
-	if (!options->command.len) {
-		error_set(&error, 0, "no command to run");
-		error_remedy(
-			&error,
-			"write it after --, as in `belljar -- pytest`; `belljar --help` says more");
-		return cmd_run_refuse(options, &error);
+	if (options->command.len)
+		return run_command(&run);
+	error_set(&error, 0, "no command to run");
+	error_remedy(&error,
+		     "write it after --, as in `belljar -- pytest`; `belljar --help` says more");
+	return cmd_run_refuse(options, &error);
+}
+
+int cmd_shell(const struct options *options)
+{
+	AUTO_RUN struct run run = RUN_INIT(options);
+	AUTO_SETTINGS struct settings given = { 0 };
+	char *shell = getenv("SHELL");
+
+	if (!shell || *shell != '/' || access(shell, X_OK) < 0)
+		shell = (char *)"/bin/sh";
+	run.by_hand = true;
+	if (start(&run, options->names.len ? options->names.items[0] : NULL) == 0 &&
+	    options->names.len > 1) {
+		error_set(&run.outcome.error, 0, "a shell opens in one stage's jar");
+		error_remedy(&run.outcome.error,
+			     "give one name, or none for the settings of [sandbox]");
 	}
-	if (single_configure(&single, NULL) == 0)
-		single_run(&single, options->command.items);
-	return single_finish(&single);
+	/* The file's timeout is for tests, and would cut a person off in mid-thought. */
+	settings_apply(&given, &options->settings);
+	run.settings.timeout = given.timeout;
+	return finish(&run,
+		      options->command.len ? options->command.items : (char *[]){ shell, NULL });
 }

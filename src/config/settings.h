@@ -57,9 +57,9 @@ struct settings {
 	unsigned int workspace_mode, attempts, waivers, io_uring, proc;
 	unsigned int fail_on; /* a set of enum fail_on */
 
-	/* No setting fills this: host paths to show by overlay or copy, for `belljar why`. */
+	/* Nothing fills or reads this: see `borrowed` in struct invocation. */
 	struct values borrow;
-	/* Nor this: the config file that they come from, as an absolute path, or NULL. Borrowed. */
+	/* No setting fills this: the absolute path of their config file, or NULL. Borrowed. */
 	const char *file;
 };
 

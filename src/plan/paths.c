@@ -73,11 +73,14 @@ static int add_read(struct plan *plan, const struct value *value, const char *pa
 	return show(plan, MOUNT_READ, path, "the read setting", error);
 }
 
-static int add_borrowed(struct plan *plan, const struct value *value, const char *path,
-			struct error *error)
+/* A home is in use, and its files come and go. */
+static int add_borrowed(struct plan *plan, const struct strv *paths, struct error *error)
 {
-	(void)value;
-	return show(plan, MOUNT_THROWAWAY, path, "borrowed for a trial", error);
+	FOR_EACH(path, paths)
+		if (path_type("/", *path) &&
+		    show(plan, MOUNT_THROWAWAY, *path, "borrowed for a trial", error) < 0)
+			return value_blame(&(struct value){ *path }, "read", error);
+	return 0;
 }
 
 static int add_write(struct plan *plan, const struct value *value, const char *path,
@@ -193,7 +196,6 @@ int paths_add(struct plan *plan, struct error *error)
 		int (*add)(struct plan *, const struct value *, const char *path, struct error *);
 	} lists[] = {
 		{ "read", &settings->read, add_read },
-		{ "read", &settings->borrow, add_borrowed },
 		{ "write", &settings->write, add_write },
 		{ "hide", &settings->hide, add_hide },
 		{ "keep", &settings->keep, add_keep },
@@ -209,5 +211,67 @@ int paths_add(struct plan *plan, struct error *error)
 				return value_blame(value, lists[i].name, error);
 		}
 	}
-	return 0;
+	return add_borrowed(plan, &plan->asked.borrowed.writable, error)
+		       ?: add_borrowed(plan, &plan->asked.borrowed.read_only, error);
+}
+
+bool paths_can_throw_away(const struct mount *mount)
+{
+	return (S_ISDIR(mount->mode) || S_ISREG(mount->mode)) &&
+	       !system_is_kernel_path(mount->path);
+}
+
+/* A run would make the missing folder on the host. Here it takes a layer to make it in. */
+static void make_place_for(struct mounts *mounts, const char *path)
+{
+	AUTO_FREE char *parent = path_parent(path);
+	const struct mount *found = mounts_holder(mounts, parent);
+
+	if (found && found->kind == MOUNT_READ && found->rank == RANK_USER) {
+		struct mount *holder = &mounts->items[found - mounts->items];
+
+		holder->kind = MOUNT_THROWAWAY;
+		holder->read_only = true;
+	}
+}
+
+static void throw_away(struct plan *plan, struct mount *mount)
+{
+	if (mount->missing)
+		make_place_for(&plan->mounts, mount->path);
+	mount->kind = mount->missing ? MOUNT_SCRATCH : MOUNT_THROWAWAY;
+	mount->as_owner &= !mount->missing;
+	mount->missing = false;
+
+	if (!paths_can_throw_away(mount)) {
+		mount->kind = MOUNT_HIDE;
+		mount->as_owner = false;
+	} else if (streq(mount->path, plan->workspace)) {
+		mount->rank = RANK_WORKSPACE;
+	}
+}
+
+void paths_finish(struct plan *plan)
+{
+	struct mounts *mounts = &plan->mounts;
+
+	FOR_EACH(path, &plan->asked.borrowed.read_only) {
+		AUTO_FREE char *real = path_resolve(*path, NULL);
+
+		FOR_EACH(mount, mounts)
+			mount->read_only |= real && streq(mount->path, real);
+	}
+	FOR_EACH(path, &plan->asked.borrowed.folders) {
+		AUTO_FREE char *real = mounts_add_route(mounts, *path);
+
+		if (real)
+			mounts_add(mounts, MOUNT_FOLDER, RANK_ROUTE, real, "made for a trial");
+		mounts_settle(mounts);
+	}
+	if (!plan->asked.throw_away)
+		return;
+	FOR_EACH(mount, mounts)
+		if (mount->kind == MOUNT_WRITE)
+			throw_away(plan, mount);
+	strv_clear(&plan->keep);
 }

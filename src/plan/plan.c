@@ -141,6 +141,7 @@ static int add_files(struct plan *plan, struct error *error)
 	variables_add_settings(plan);
 	toolchains_finish(plan);
 	doors_mend_env(&plan->doors, &plan->env);
+	paths_finish(plan);
 	return 0;
 }
 

@@ -32,6 +32,13 @@ struct guard {
 	char *git_config; /* the first of git's configs among them, or NULL */
 };
 
+/* Host paths that a jar is shown beyond its settings, for a trial of what a command needs. */
+struct borrowed {
+	struct strv writable,
+		read_only;   /* through an overlay or a copy; one that is gone is skipped */
+	struct strv folders; /* an empty folder stands in for each */
+};
+
 struct outcome;
 
 /* What a run is asked to be. All of it is borrowed. */
@@ -47,6 +54,8 @@ struct invocation {
 	 */
 	bool (*offer_shell)(void *data, const struct outcome *outcome);
 	void *data;
+	bool throw_away; /* nothing reaches the host: not through `write`, nor through `keep` */
+	struct borrowed borrowed;
 };
 
 struct plan {

@@ -1,4 +1,5 @@
-#include "report/findings.h"
+/* A stage's outcome in few words, for a table of many. */
+#include "report/suite.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -98,9 +99,9 @@ static void add_leaks(struct findings *findings, const struct leaks *leaks)
 						      leaks->len == 1 ? "" : "es"));
 }
 
-void findings_describe(const struct settings *settings, const struct outcome *outcome,
-		       struct stage_result *result)
+void stage_end(struct stage *stage, const struct settings *settings, const struct outcome *outcome)
 {
+	struct stage_result *result = &stage->result;
 	struct findings findings = { 0 };
 
 	add_ending(&findings, outcome);
@@ -112,11 +113,14 @@ void findings_describe(const struct settings *settings, const struct outcome *ou
 	if (findings.details_left_out)
 		strv_take(&findings.details, xasprintf("and %zu more", findings.details_left_out));
 
+	stage->state = STAGE_ENDED;
 	result->verdict = outcome->verdict;
 	result->exit_code = outcome->exit_code;
 	result->wall_time = outcome->wall_time;
 	result->findings = strv_join(&findings.brief, "; ");
 	result->details = strv_join(&findings.details, "\n");
+	FOR_EACH(keep, &outcome->keeps)
+		keeps_note(&result->keeps, keep->glob, keep->matched);
 	strv_clear(&findings.brief);
 	strv_clear(&findings.details);
 }

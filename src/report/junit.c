@@ -1,4 +1,5 @@
-#include "report/junit.h"
+/* A suite as JUnit XML, which CI systems show as a list of tests. */
+#include "report/suite.h"
 
 #include <inttypes.h>
 

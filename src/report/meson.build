@@ -10,5 +10,6 @@ sources += files(
   'report-attempts.c',
   'report.c',
   'result-file.c',
+  'suite.c',
   'summary.c',
 )

@@ -1,4 +1,5 @@
-#include "report/summary.h"
+/* The table at the end of a suite. */
+#include "report/suite.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -13,7 +13,7 @@
 #define WEAK NODES_MAX /* added to an id, for its weaker form */
 #define HOLLOW (WEAK + NODES_MAX)
 
-struct node {
+struct search_node {
 	size_t whole, depth;
 	size_t first_part, parts;
 };
@@ -22,7 +22,7 @@ struct node {
 struct world {
 	unsigned int seed;
 	size_t top, width, depth;
-	struct node nodes[NODES_MAX];
+	struct search_node nodes[NODES_MAX];
 	size_t len;
 
 	struct ids needs;     /* it passes if it has them all, */
@@ -42,14 +42,14 @@ static size_t pick(struct world *world, size_t count)
 static void split(void *data, size_t id, struct ids *parts)
 {
 	struct world *world = data;
-	struct node *node = &world->nodes[id];
+	struct search_node *node = &world->nodes[id];
 
 	if (!node->parts && node->depth < world->depth) {
 		assert_true(world->len + world->width <= NODES_MAX);
 		node->first_part = world->len;
 		node->parts = world->width;
 		for (size_t i = 0; i < node->parts; i++)
-			world->nodes[world->len++] = (struct node){ id, node->depth + 1 };
+			world->nodes[world->len++] = (struct search_node){ id, node->depth + 1 };
 	}
 	for (size_t i = 0; i < node->parts; i++)
 		ids_add(parts, node->first_part + i);
@@ -156,7 +156,7 @@ static void add_needs(struct world *world, struct ids *needs)
 /* Starts from all suspects, then from the even ones, then from the odd ones. */
 static struct search_result search(struct world *world, size_t jobs, size_t max_trials)
 {
-	const struct oracle oracle = { run, split, hollow, weaken, world, jobs, max_trials };
+	const struct search_hooks hooks = { run, split, hollow, weaken, world, jobs, max_trials };
 	AUTO_ID_SETS struct id_sets starts = { xcalloc(3, sizeof(struct ids)), 3 };
 
 	for (size_t id = 0; id < world->top; id++) {
@@ -164,7 +164,7 @@ static struct search_result search(struct world *world, size_t jobs, size_t max_
 		ids_add(&starts.items[1 + id % 2], id);
 	}
 
-	struct search_result result = search_run(&oracle, starts.items, starts.len);
+	struct search_result result = search_run(&hooks, starts.items, starts.len);
 
 	assert_int_equal(result.trials, world->runs);
 	assert_true(result.trials <= max_trials);

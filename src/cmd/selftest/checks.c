@@ -1,6 +1,9 @@
 #include "cmd/selftest/checks.h"
 
+#include <sys/utsname.h>
+
 #include "base/text.h"
+#include "report/record.h"
 
 /* clang-format off */
 const struct condition_row conditions_table[] = {
@@ -138,4 +141,99 @@ const char *result_name(enum result result)
 	};
 
 	return names[result];
+}
+
+void selftest_init(struct selftest *selftest)
+{
+	*selftest = (struct selftest){ 0 };
+	for (const struct check *check = checks_table; check->name; check++)
+		LIST_ADD(selftest)->check = check;
+}
+
+void selftest_clear(struct selftest *selftest)
+{
+	FOR_EACH(observation, selftest) {
+		free(observation->seen[SIDE_JAR]);
+		free(observation->seen[SIDE_CONTROL]);
+	}
+	free(selftest->items);
+	error_clear(&selftest->error);
+	strv_clear(&selftest->fallbacks);
+	*selftest = (struct selftest){ 0 };
+}
+
+struct observation *selftest_find(const struct selftest *selftest, const char *name)
+{
+	FOR_EACH(observation, selftest)
+		if (streq(observation->check->name, name))
+			return observation;
+	return NULL;
+}
+
+void selftest_note(struct selftest *selftest, const char *name, enum side side, const char *seen)
+{
+	struct observation *observation = selftest_find(selftest, name);
+
+	if (!observation || (side == SIDE_CONTROL && !observation->check->control))
+		return;
+
+	AUTO_FREE char *earlier = observation->seen[side];
+
+	observation->seen[side] = xstrdup(earlier && !streq(earlier, seen) ? "mixed" : seen);
+}
+
+enum result selftest_result(const struct selftest *selftest, const struct observation *observation)
+{
+	return check_judge(observation->check, selftest->conditions, observation->seen[SIDE_JAR],
+			   observation->seen[SIDE_CONTROL]);
+}
+
+size_t selftest_count(const struct selftest *selftest, enum result result)
+{
+	size_t count = 0;
+
+	FOR_EACH(observation, selftest)
+		count += selftest_result(selftest, observation) == result;
+	return count;
+}
+
+bool selftest_holds(const struct selftest *selftest)
+{
+	return !selftest->error.what && !selftest_count(selftest, RESULT_FAILED);
+}
+
+static void add_checks(const struct selftest *selftest, struct json *json)
+{
+	json_begin_array(json, "checks");
+	FOR_EACH(observation, selftest) {
+		json_begin_object(json, NULL);
+		json_string(json, "name", observation->check->name);
+		json_string(json, "jar", observation->seen[SIDE_JAR]);
+		json_string(json, "control", observation->seen[SIDE_CONTROL]);
+		json_string(json, "result", result_name(selftest_result(selftest, observation)));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+void selftest_record(const struct selftest *selftest, struct json *json)
+{
+	bool holds = selftest_holds(selftest);
+	struct utsname system;
+
+	json_begin_object(json, NULL);
+	json_int(json, "format", RECORD_FORMAT);
+	json_string(json, "selftest", BELLJAR_VERSION);
+	json_string(json, "verdict", verdict_name(holds ? VERDICT_PASSED : VERDICT_FAILED));
+	json_int(json, "exit_code", !holds);
+	record_add_error(json, "error", &selftest->error);
+	json_seconds(json, "seconds", selftest->wall_time);
+	json_string(json, "kernel", uname(&system) == 0 ? system.release : NULL);
+	json_begin_object(json, "conditions");
+	for (const struct condition_row *row = conditions_table; row->name; row++)
+		json_bool(json, row->name, selftest->conditions & row->condition);
+	json_end_object(json);
+	json_strings(json, "fallbacks", &selftest->fallbacks);
+	add_checks(selftest, json);
+	json_end_object(json);
 }

@@ -1,9 +1,10 @@
-/* What `belljar selftest` claims, and the rule that turns observations into its verdict. Pure. */
+/* What `belljar selftest` claims, what it has observed, and the rule that gives its verdict. */
 #pragma once
 
 #include <stdbool.h>
 
-#include "base/memory.h"
+#include "base/error.h"
+#include "base/json.h"
 
 /* What a host has, or how it was used. A check applies only if all that it needs is there. */
 enum condition {
@@ -19,7 +20,7 @@ struct condition_row {
 	const char *without; /* why a check is skipped */
 };
 
-/* An observation is a word, which counts, and perhaps ": " and details, which do not. */
+/* What is observed is a word, which counts, and perhaps ": " and details, which do not. */
 struct check {
 	const char *name;
 	const char *claim;
@@ -51,3 +52,43 @@ const char *check_excuse(const struct check *check, unsigned int conditions);
 
 /* The word of the record. */
 const char *result_name(enum result result);
+
+enum side {
+	SIDE_JAR,
+	SIDE_CONTROL
+};
+
+struct observation {
+	const struct check *check;
+	char *seen[2]; /* by enum side; NULL if that was not observed */
+};
+
+struct selftest {
+	struct observation *items; /* one for each check, in their order */
+	size_t len;
+	unsigned int conditions; /* a set of enum condition */
+	struct error error;	 /* why the lab or a jar could not be made */
+	struct strv fallbacks;
+	uint64_t wall_time;
+};
+
+#define AUTO_SELFTEST AUTO(selftest_clear)
+
+/* Starts with nothing observed. */
+void selftest_init(struct selftest *selftest);
+void selftest_clear(struct selftest *selftest);
+
+/* The entry for the check of that name, or NULL. */
+struct observation *selftest_find(const struct selftest *selftest, const char *name);
+
+/* Notes an observation. Several for one side of a check that differ become "mixed". */
+void selftest_note(struct selftest *selftest, const char *name, enum side side, const char *seen);
+
+enum result selftest_result(const struct selftest *selftest, const struct observation *observation);
+size_t selftest_count(const struct selftest *selftest, enum result result);
+
+/* The verdict. */
+bool selftest_holds(const struct selftest *selftest);
+
+/* Writes the whole record of belljar-selftest(1). */
+void selftest_record(const struct selftest *selftest, struct json *json);

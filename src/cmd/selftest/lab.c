@@ -13,8 +13,6 @@
 #include "base/mount-api.h"
 #include "base/netlink.h"
 #include "base/path.h"
-#include "cmd/selftest/layout.h"
-#include "cmd/selftest/unshare.h"
 #include "report/remedy.h"
 
 /* clang-format off */

@@ -13,7 +13,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cmd/selftest/layout.h"
+#include "cmd/selftest/lab.h"
 #include "cmd/selftest/probe.h"
 
 #define READ_MAX (4 << 20)

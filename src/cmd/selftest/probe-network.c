@@ -4,8 +4,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "cmd/selftest/endpoint.h"
-#include "cmd/selftest/layout.h"
+#include "cmd/selftest/lab.h"
 #include "cmd/selftest/probe.h"
 
 #define OWN_PORT "8081"

@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cmd/selftest/layout.h"
+#include "cmd/selftest/lab.h"
 
 char *probe_describe(long result)
 {
@@ -52,11 +52,6 @@ static int report(const char *group)
 
 int probe_main(const char *group, bool control, struct error *error)
 {
-	/* Elsewhere the probes would write to the real /tmp, and send real packets. */
-	if (access(LAB_NAMESPACES, F_OK) < 0) {
-		error_set(error, 0, "a probe runs only in the selftest's lab");
-		return error_remedy(error, "write: belljar selftest");
-	}
 	if (!control)
 		return report(group);
 

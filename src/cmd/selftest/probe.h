@@ -19,7 +19,7 @@ extern const struct probe local_probes[], network_probes[];
 /*
  * Prints "CHECK OBSERVATION" for each probe of @group and then an empty line, waits for the end of
  * its input, and returns an exit status. As a @control it runs under a parent in init's place.
- * Anywhere but in the lab it does nothing, and returns -1.
+ * It must run in the lab alone.
  */
 int probe_main(const char *group, bool control, struct error *error);
 

@@ -1,4 +1,5 @@
-#include "cmd/selftest/unshare.h"
+/* The lab's namespaces. */
+#include "cmd/selftest/lab.h"
 
 #include <errno.h>
 #include <fcntl.h>

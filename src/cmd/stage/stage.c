@@ -1,31 +1,107 @@
 /* belljar stage: runs the stages of belljar.ini, or lists them. */
+#include "cmd/stage/stage.h"
+
 #include <signal.h>
 
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cmd/print.h"
-#include "cmd/stage/choice.h"
-#include "cmd/stage/scheduler.h"
-#include "cmd/stage/stage.h"
 #include "cmd/subcommand.h"
-#include "report/junit.h"
-#include "report/result-file.h"
-#include "report/summary.h"
 
-static int read_jobs(const struct options *options, struct suite *suite, struct error *error)
+/* Part `index`, from 1, of `count`. */
+struct shard {
+	size_t index, count;
+};
+
+static int read_shard(const char *text, struct shard *shard, struct error *error)
 {
-	size_t jobs = 1;
+	AUTO_STRV struct strv parts = { 0 };
+	uint64_t index, count;
 
-	if (options_read_jobs(options, &jobs, error) < 0)
-		return -1;
-	if (jobs > 1 && options->shell_on_failure) {
-		error_set(error, 0,
-			  "--shell-on-failure needs the terminal for one stage at a time");
-		return error_remedy(error, "leave out --jobs");
+	strv_split(&parts, text ?: "1/1", '/');
+	if (parts.len != 2 || !text_to_number(parts.items[1], UINT32_MAX, &count) ||
+	    !text_to_number(parts.items[0], count, &index) || !index) {
+		error_set(error, 0, "--shard %.60s: not I/N with I from 1 to N", text);
+		return error_remedy(error, "write it like --shard 1/4");
 	}
-	suite->jobs = jobs;
+	*shard = (struct shard){ index, count };
 	return 0;
+}
+
+static int mark_named(struct suite *suite, const struct config *config, const struct strv *names)
+{
+	const struct sections *sections = &config->stages;
+	struct error *error = &suite->error;
+
+	if (!sections->len) {
+		error_set(error, 0, "%s has no stage", config->path);
+		return error_remedy(error, "add a section [stage NAME] with a `run` line");
+	}
+	FOR_EACH(section, sections)
+		*LIST_ADD(&suite->stages) = (struct stage){ section, .named = !names->len };
+	FOR_EACH(name, names) {
+		const struct section *section = config_stage(config, *name, error);
+
+		if (!section)
+			return -1;
+		suite->stages.items[section - sections->items].named = true;
+	}
+	return 0;
+}
+
+/*
+ * Flags the shard's stages in @chosen, and returns how many were dealt in all. A stage that a
+ * named one needs runs wherever that one does, so it is dealt only to a shard that has no other.
+ */
+static size_t deal(const struct suite *suite, const struct config *config, struct shard shard,
+		   bool *chosen)
+{
+	const struct stage *stages = suite->stages.items;
+	AUTO_FREE bool *needed = xcalloc(suite->stages.len, sizeof(bool));
+	size_t dealt = 0;
+
+	for (size_t i = 0; i < suite->stages.len; i++)
+		FOR_EACH(index, &stages[i].section->earlier)
+			needed[*index] |= stages[i].named;
+	config_add_needs(config, needed);
+
+	for (size_t i = 0; i < suite->stages.len; i++)
+		if (stages[i].named && !needed[i])
+			chosen[i] = dealt++ % shard.count + 1 == shard.index;
+	for (size_t i = 0; i < suite->stages.len; i++)
+		if (stages[i].named && needed[i])
+			chosen[i] = ++dealt == shard.index;
+	return dealt;
+}
+
+/* The stages of this shard wait then, along with what they need. */
+static int choose(struct suite *suite, const struct config *config, struct shard shard)
+{
+	AUTO_FREE bool *chosen = xcalloc(suite->stages.len, sizeof(bool));
+	size_t dealt = deal(suite, config, shard, chosen);
+
+	if (shard.index > dealt) {
+		error_set(&suite->error, 0, "--shard %zu/%zu has no stage to run", shard.index,
+			  shard.count);
+		return error_remedy(&suite->error, "use at most %zu shard%s", dealt,
+				    text_plural(dealt));
+	}
+	config_add_needs(config, chosen);
+	for (size_t i = 0; i < suite->stages.len; i++)
+		if (chosen[i])
+			suite->stages.items[i].state = STAGE_WAITING;
+	return 0;
+}
+
+static int read_jobs(const struct options *options, size_t *jobs, struct error *error)
+{
+	if (options_read_jobs(options, jobs, error) < 0)
+		return -1;
+	if (*jobs == 1 || !options->shell_on_failure)
+		return 0;
+	error_set(error, 0, "--shell-on-failure needs the terminal for one stage at a time");
+	return error_remedy(error, "leave out --jobs");
 }
 
 static int check_request(const struct options *options, struct error *error)
@@ -49,49 +125,42 @@ static int check_request(const struct options *options, struct error *error)
 	return 0;
 }
 
-/* A fault in a command should not come to light after an hour of earlier stages. */
-static int check_commands(const struct suite *suite, struct error *error)
+static int make_suite(struct suite *suite, struct run *run, size_t *jobs)
 {
+	const struct options *options = run->options;
+	struct config *config = &run->config;
+	struct error *error = &suite->error;
+	struct shard shard;
+
+	*jobs = 1;
+	suite->quiet = options->quiet;
+	if (read_jobs(options, jobs, error) < 0 || read_shard(options->shard, &shard, error) < 0 ||
+	    config_load(config, options->config, options->no_config, error) < 0 ||
+	    config_require(config, error) < 0 || check_request(options, error) < 0 ||
+	    mark_named(suite, config, &options->names) < 0 || choose(suite, config, shard) < 0)
+		return -1;
+
+	/* A fault in a command should not come to light after an hour of earlier stages. */
 	FOR_EACH(stage, &suite->stages) {
 		AUTO_STRV struct strv argv = { 0 };
 
 		if (stage->state == STAGE_WAITING &&
-		    config_command(suite->config, stage->section->name,
-				   stage->named ? suite->args : NULL, &argv, error) < 0)
+		    config_command(config, stage->section->name,
+				   stage->named ? options->command.items : NULL, &argv, error) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int make_suite(const struct options *options, struct config *config, struct suite *suite,
-		      struct error *error)
-{
-	struct shard shard;
-
-	suite->config = config;
-	suite->options = &options->settings;
-	suite->args = options->command.items;
-	suite->keep_going = options->keep_going;
-	suite->quiet = options->quiet;
-	suite->shell_on_failure = options->shell_on_failure;
-	suite->with_records = options->record;
-	if (read_jobs(options, suite, error) < 0 ||
-	    shard_parse(options->shard, &shard, error) < 0 ||
-	    config_load(config, options->config, options->no_config, error) < 0 ||
-	    config_require(config, error) < 0 || check_request(options, error) < 0 ||
-	    suite_choose(suite, &options->names, shard, error) < 0)
-		return -1;
-	return check_commands(suite, error);
-}
-
 static int list_stages(const struct options *options)
 {
-	AUTO_CONFIG struct config config = { 0 };
+	AUTO_RUN struct run run = RUN_INIT(options);
 	AUTO_SUITE struct suite suite = { 0 };
 	AUTO_JSON struct json json = { 0 };
 	AUTO_BUF struct buf lines = { 0 };
+	size_t jobs;
 
-	if (make_suite(options, &config, &suite, &suite.error) < 0)
+	if (make_suite(&suite, &run, &jobs) < 0)
 		return say_error(&suite.error);
 	json_begin_array(&json, NULL);
 	FOR_EACH(stage, &suite.stages) {
@@ -133,33 +202,27 @@ static void write_results(struct suite *suite, struct result_file *junit,
 	}
 }
 
-static void run_and_sum_up(struct suite *suite)
-{
-	AUTO_ERROR struct error error = { 0 };
-
-	suite_run(suite);
-	summary_say(suite);
-	/* Nobody asked for the step summary, so its loss changes no verdict. */
-	if (summary_to_github(suite, &error) < 0)
-		say_error(&error);
-}
-
 /* Runs the stages, unless @suite has failed already, and in any case writes the result files. */
 static int run_stages(const struct options *options, struct suite *suite)
 {
-	AUTO_CONFIG struct config config = { 0 };
-	AUTO_RESULT_FILE struct result_file record = RESULT_FILE_INIT;
+	AUTO_RUN struct run run = RUN_INIT(options);
 	AUTO_RESULT_FILE struct result_file junit = RESULT_FILE_INIT;
 	AUTO_ERROR struct error lesser = { 0 };
 	struct error *error = &suite->error;
+	size_t jobs;
 
-	result_file_open(&record, "--record", options->record, error->what ? &lesser : error);
+	result_file_open(&run.record, "--record", options->record, error->what ? &lesser : error);
 	result_file_open(&junit, "--junit", options->junit, error->what ? &lesser : error);
-	if (!error->what && make_suite(options, &config, suite, error) == 0)
-		run_and_sum_up(suite);
+	if (!error->what && make_suite(suite, &run, &jobs) == 0) {
+		stages_run(suite, &run, jobs);
+		summary_say(suite);
+		/* Nobody asked for the step summary, so its loss changes no verdict. */
+		if (summary_to_github(suite, &lesser) < 0)
+			say_error(&lesser);
+	}
 	if (error->what)
 		say_error(error);
-	write_results(suite, &junit, &record);
+	write_results(suite, &junit, &run.record);
 	return suite_exit_code(suite);
 }
 

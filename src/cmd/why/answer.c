@@ -1,4 +1,4 @@
-#include "cmd/why/answer.h"
+#include "cmd/why/why.h"
 
 #include <sys/wait.h>
 
@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "plan/paths.h"
 #include "report/report-attempts.h"
 
 #define LINES_MAX 12
@@ -35,65 +36,65 @@ static char *path_word(const struct plan *plan, const char *path)
 	return xasprintf("~/%s", word);
 }
 
-static char *value_word(const struct answer *answer, const struct suspect *suspect)
+static char *value_word(const struct why *why, const struct suspect *suspect)
 {
-	return suspect->kind >= SUSPECT_WRITE ? path_word(answer->suspects->plan, suspect->text)
+	return suspect->kind >= SUSPECT_WRITE ? path_word(why->suspects.plan, suspect->text)
 					      : text_shell_word(suspect->text);
 }
 
 /* Until the search has tried it read-only, nothing says that a path must be writable. */
-static const char *setting_of(const struct answer *answer, const struct suspect *suspect)
+static const char *setting_of(const struct why *why, const struct suspect *suspect)
 {
-	bool untested = suspect->kind == SUSPECT_WRITE && answer->result.end != SEARCH_FOUND;
+	bool untested = suspect->kind == SUSPECT_WRITE && why->result.end != SEARCH_FOUND;
 
 	return setting_names[untested ? SUSPECT_READ : suspect->kind];
 }
 
-static void say_warnings(const struct answer *answer)
+static void say_warnings(const struct why *why)
 {
-	FOR_EACH(id, &answer->result.best) {
-		const struct suspect *suspect = &answer->suspects->items[*id];
-		AUTO_FREE char *word = value_word(answer, suspect);
+	FOR_EACH(id, &why->result.best) {
+		const struct suspect *suspect = &why->suspects.items[*id];
+		AUTO_FREE char *word = value_word(why, suspect);
 
 		if (suspect_looks_secret(suspect))
 			say("warning: %s looks like a secret; see if a made-up value will do, as in --env %s=dummy",
 			    word, word);
-		FOR_EACH(entry, &answer->suspects->plan->withheld)
+		FOR_EACH(entry, &why->suspects.plan->withheld)
 			if (streq(entry->path, suspect->text))
 				say("warning: %s may hold a secret; see if the tests can do without it",
 				    word);
-		if (suspect->kind == SUSPECT_WRITE && answer->result.end == SEARCH_FOUND)
+		if (suspect->kind == SUSPECT_WRITE && why->result.end == SEARCH_FOUND)
 			say("warning: it fails with %s read-only, and with `write` its changes there will last",
 			    word);
 	}
 }
 
-static void say_settings(const struct answer *answer)
+static void say_settings(const struct why *why)
 {
-	const struct ids *best = &answer->result.best;
+	const struct ids *best = &why->result.best;
 	AUTO_BUF struct buf flags = { 0 };
-	bool listed = best->len <= LINES_MAX || answer->result.end == SEARCH_FOUND;
+	bool listed = best->len <= LINES_MAX || why->result.end == SEARCH_FOUND;
 
 	FOR_EACH(id, best) {
-		const struct suspect *suspect = &answer->suspects->items[*id];
-		AUTO_FREE char *word = value_word(answer, suspect);
+		const struct suspect *suspect = &why->suspects.items[*id];
+		AUTO_FREE char *word = value_word(why, suspect);
 
 		if (listed)
-			say("  %s = %s", setting_of(answer, suspect), word);
-		buf_printf(&flags, " --%s %s", setting_of(answer, suspect), word);
+			say("  %s = %s", setting_of(why, suspect), word);
+		buf_printf(&flags, " --%s %s", setting_of(why, suspect), word);
 	}
 	if (listed)
 		say("add %s to [%s%s] in belljar.ini, or pass:%s",
-		    best->len == 1 ? "that" : "those", answer->stage ? "stage " : "sandbox",
-		    answer->stage ?: "", flags.data);
+		    best->len == 1 ? "that" : "those", why->stage ? "stage " : "sandbox",
+		    why->stage ?: "", flags.data);
 	else
 		say(" %s", flags.data);
-	say_warnings(answer);
+	say_warnings(why);
 }
 
-static void say_found(const struct answer *answer)
+static void say_found(const struct why *why)
 {
-	size_t count = answer->result.best.len, runs = answer->pool->runs;
+	size_t count = why->result.best.len, runs = why->runs;
 
 	if (count == 1)
 		say("passes with this, and fails without it (%zu runs):", runs);
@@ -102,45 +103,44 @@ static void say_found(const struct answer *answer)
 	else
 		say("passes with these %zu, and fails without any one of them (%zu runs):", count,
 		    runs);
-	say_settings(answer);
+	say_settings(why);
 }
 
-static void say_unfinished(const struct answer *answer)
+static void say_unfinished(const struct why *why)
 {
-	size_t count = answer->result.best.len, runs = answer->pool->runs;
-	bool capped = answer->result.end == SEARCH_CAPPED;
+	size_t count = why->result.best.len, runs = why->runs;
+	bool capped = why->result.end == SEARCH_CAPPED;
 
 	say("%s after %zu run%s, %s", capped ? "gave up" : "stopped", runs, text_plural(runs),
 	    count ? "with no confirmed answer" : "before finding anything that makes it pass");
 	if (count) {
 		say("the best so far is %zu setting%s: it passed with that, but may need less:",
 		    count, text_plural(count));
-		say_settings(answer);
+		say_settings(why);
 	}
 	if (capped)
 		say("to search for longer, raise --max-trials");
 }
 
-static char *describe_failure(const struct outcome *outcome)
+static char *describe_failure(const struct why *why, const struct outcome *outcome)
 {
 	if (outcome->verdict != VERDICT_FAILED)
-		return xstrdup(verdict_name(outcome->verdict));
+		return xstrdup(verdict_name(trial_verdict(why, outcome)));
 	if (WIFSIGNALED(outcome->status))
 		return xasprintf("signal %d", WTERMSIG(outcome->status));
 	return xasprintf("exit status %d", outcome->exit_code);
 }
 
 /* Returns whether the network is the likely cause. */
-static bool blame_network(const struct answer *answer)
+static bool blame_network(const struct why *why)
 {
-	const struct pool *pool = answer->pool;
-	bool in_normal = attempts_offend(&pool->normal.attempts);
+	bool in_normal = attempts_offend(&why->normal.attempts);
 
-	if (!in_normal && !attempts_offend(&pool->open.attempts))
+	if (!in_normal && !attempts_offend(&why->open.attempts))
 		return false;
 	if (in_normal) {
 		say("the likely cause is the network, which stays sealed in every trial:");
-		report_attempts(answer->suspects->plan, &pool->normal, false);
+		report_attempts(why->suspects.plan, &why->normal, false);
 		return true;
 	}
 	/* The hosts' names would have come from the caller's variables and files. */
@@ -162,65 +162,64 @@ static void say_untried(const struct suspects *suspects)
 		say("and so are %zu more", untried->len - LINES_MAX);
 }
 
-static void say_fails(const struct answer *answer)
+static void say_fails(const struct why *why)
 {
-	const struct pool *pool = answer->pool;
-	const struct outcome *open = pool->has_open ? &pool->open : &pool->normal;
-	AUTO_FREE char *before = describe_failure(&pool->normal);
-	AUTO_FREE char *after = describe_failure(open);
+	const struct outcome *open = why->has_open ? &why->open : &why->normal;
+	AUTO_FREE char *before = describe_failure(why, &why->normal);
+	AUTO_FREE char *after = describe_failure(why, open);
 
 	say("fails either way (%zu runs): in the normal jar (%s), and in the most open one (%s)",
-	    pool->runs, before, after);
-	if (answer->doors_shut)
+	    why->runs, before, after);
+	if (why->doors_shut)
 		say("no trial had the doors of `allow` and `forward`, so a command that needs one cannot pass here");
 	if (open->exec_error.what) {
 		say_error(&open->exec_error);
 		say("check its name, and that it runs outside the jar");
-	} else if (!blame_network(answer)) {
+	} else if (!blame_network(why)) {
 		say("check that it passes outside the jar. If it does, it needs what no trial gets:");
 		say("  a service on this host (--forward PORT, or --read its socket)");
 		say("  a store of credentials, or a path outside your home that nothing names (--read PATH)");
 		say("  a terminal, standard input, or your own user id");
-		say_untried(answer->suspects);
+		say_untried(&why->suspects);
 	}
 }
 
-void answer_say(const struct answer *answer)
+void answer_say(const struct why *why)
 {
-	size_t runs = answer->pool->runs;
+	size_t runs = why->runs;
 
-	switch (answer->result.end) {
+	switch (why->result.end) {
 	case SEARCH_FOUND:
-		say_found(answer);
+		say_found(why);
 		break;
 	case SEARCH_PASSES:
 		say("already passes in the normal jar (%zu runs): it needs nothing more", runs);
 		break;
 	case SEARCH_FAILS:
-		say_fails(answer);
+		say_fails(why);
 		break;
 	case SEARCH_FLIPS:
 		say("flips between equal runs (%zu runs): it both passed and failed with the same settings",
 		    runs);
 		say("no experiment can tell what it needs; make it steady%s, and ask again",
-		    answer->pool->jobs > 1 ? " or leave out --jobs" : "");
+		    why->jobs > 1 ? " or leave out --jobs" : "");
 		break;
 	case SEARCH_CAPPED:
 	case SEARCH_STOPPED:
-		say_unfinished(answer);
+		say_unfinished(why);
 		break;
 	}
 }
 
-void answer_announce(const struct answer *answer)
+void answer_announce(const struct why *why)
 {
-	const struct plan *plan = answer->suspects->plan;
+	const struct plan *plan = why->suspects.plan;
 
 	say("trials will show the command your variables and files, but no well-known store of credentials");
 	if (plan->withheld.len)
 		say("the exception is what `belljar explain` lists as withheld, which they do try");
 	say("their network stays sealed, and their output and writes are thrown away");
 	FOR_EACH(mount, &plan->mounts)
-		if (mount->kind == MOUNT_WRITE && !trial_can_discard(mount))
+		if (mount->kind == MOUNT_WRITE && !paths_can_throw_away(mount))
 			say("no trial gets %s, as writes to it cannot be thrown away", mount->path);
 }

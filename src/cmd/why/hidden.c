@@ -1,4 +1,8 @@
-#include "cmd/why/hidden.h"
+/*
+ * The paths that the jar hides. Each suspect is hidden entirely and holds no store of credentials,
+ * so it can be shown, and suggested, as it is. A folder that is not like that gives its entries.
+ */
+#include "cmd/why/suspects.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -9,15 +13,16 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cmd/why/stores.h"
 #include "plan/system.h"
 #include "plan/variables.h"
 
+/* What a trial must copy into memory is tried only up to this size. */
+#define HIDDEN_COPY_MAX (128U << 20)
 /* Each path in a trial costs a mount and a descriptor. */
 #define WIDTH_MAX 4096
 #define ENTRY_COST 4096 /* bytes of memory for a file, beside its content */
 
-enum standing {
+enum path_use {
 	PATH_USELESS, /* shown already, forbidden, or nothing that a trial can show */
 	PATH_MIXED,   /* a folder that holds something shown or forbidden */
 	PATH_LARGE,
@@ -63,7 +68,7 @@ static bool holds_known_path(const struct suspects *suspects, const char *real)
 	return false;
 }
 
-static enum standing judge(const struct suspects *suspects, const char *path)
+static enum path_use judge(const struct suspects *suspects, const char *path)
 {
 	AUTO_FREE char *real = path_resolve(path, NULL);
 	struct stat st;
@@ -102,23 +107,23 @@ static void note_untried(struct suspects *suspects, const char *path)
 		strv_add(&suspects->untried, path);
 }
 
-/* A gathering: what it has found, and the folders that it has still to list. */
-struct survey {
+/* What has been found, and the folders that are still to be listed. */
+struct hidden_walk {
 	struct suspects *suspects;
 	struct ids *ids;
 	struct strv folders;
 };
 
-static void consider(struct survey *survey, const char *path)
+static void consider(struct hidden_walk *walk, const char *path)
 {
-	enum standing standing = judge(survey->suspects, path);
+	enum path_use use = judge(walk->suspects, path);
 
-	if (standing == PATH_HIDDEN)
-		ids_add(survey->ids, suspects_add(survey->suspects, SUSPECT_WRITE, path));
-	else if (standing == PATH_LARGE)
-		note_untried(survey->suspects, path);
-	else if (standing == PATH_MIXED && !strv_has(&survey->folders, path))
-		strv_add(&survey->folders, path);
+	if (use == PATH_HIDDEN)
+		ids_add(walk->ids, suspects_add(walk->suspects, SUSPECT_WRITE, path));
+	else if (use == PATH_LARGE)
+		note_untried(walk->suspects, path);
+	else if (use == PATH_MIXED && !strv_has(&walk->folders, path))
+		strv_add(&walk->folders, path);
 }
 
 /* A link that leads back up would be followed for ever. */
@@ -141,29 +146,29 @@ static bool leads_back(const char *path)
 }
 
 /* Where there are too many, plain files give way: tools keep theirs in folders and dot files. */
-static void consider_entries(struct survey *survey, const char *folder)
+static void consider_entries(struct hidden_walk *walk, const char *folder)
 {
 	AUTO_STRV struct strv paths = { 0 };
 	/* Half is left for the folders to come. */
-	size_t room = (survey->suspects->width - survey->ids->len) / 2;
-	size_t limit = survey->ids->len + room;
+	size_t room = (walk->suspects->width - walk->ids->len) / 2;
+	size_t limit = walk->ids->len + room;
 
 	list(folder, &paths);
 
 	bool crowded = paths.len > room;
 
 	if (crowded)
-		note_untried(survey->suspects, folder);
+		note_untried(walk->suspects, folder);
 	FOR_EACH(path, &paths)
-		if (survey->ids->len < limit &&
+		if (walk->ids->len < limit &&
 		    (!crowded || *path_name(*path) == '.' || path_type("/", *path) == S_IFDIR))
-			consider(survey, *path);
+			consider(walk, *path);
 }
 
-static bool is_covered(const struct survey *survey, const char *path)
+static bool is_covered(const struct hidden_walk *walk, const char *path)
 {
-	FOR_EACH(id, survey->ids)
-		if (path_below(path, survey->suspects->items[*id].text))
+	FOR_EACH(id, walk->ids)
+		if (path_below(path, walk->suspects->items[*id].text))
 			return true;
 	return false;
 }
@@ -216,11 +221,11 @@ static void find_named(const struct plan *plan, struct strv *paths)
 	strv_sort(paths);
 }
 
-static void survey_folders(struct survey *survey, size_t from)
+static void walk_folders(struct hidden_walk *walk, size_t from)
 {
-	for (size_t i = from; i < survey->folders.len; i++)
-		if (!leads_back(survey->folders.items[i]))
-			consider_entries(survey, survey->folders.items[i]);
+	for (size_t i = from; i < walk->folders.len; i++)
+		if (!leads_back(walk->folders.items[i]))
+			consider_entries(walk, walk->folders.items[i]);
 }
 
 static size_t choose_width(void)
@@ -234,7 +239,7 @@ static size_t choose_width(void)
 void hidden_gather(struct suspects *suspects, struct ids *ids)
 {
 	const struct plan *plan = suspects->plan;
-	struct survey survey = { suspects, ids };
+	struct hidden_walk walk = { suspects, ids };
 	AUTO_STRV struct strv named = { 0 };
 
 	suspects->width = choose_width();
@@ -242,19 +247,19 @@ void hidden_gather(struct suspects *suspects, struct ids *ids)
 	stores_list(plan, &named, &suspects->stores);
 	if (plan->host_home &&
 	    (!is_shared_by_all(plan->host_home) || streq(plan->host_home, "/root")))
-		strv_add(&survey.folders, plan->host_home);
-	survey_folders(&survey, 0);
+		strv_add(&walk.folders, plan->host_home);
+	walk_folders(&walk, 0);
 
 	FOR_EACH(path, &named) {
-		size_t listed = survey.folders.len;
+		size_t listed = walk.folders.len;
 
 		/* Under /run lie sockets and tokens, and no fixture. */
-		if (ids->len < suspects->width && !is_covered(&survey, *path) &&
+		if (ids->len < suspects->width && !is_covered(&walk, *path) &&
 		    !path_below(*path, "/run") && !path_below(*path, "/var/run"))
-			consider(&survey, *path);
-		survey_folders(&survey, listed);
+			consider(&walk, *path);
+		walk_folders(&walk, listed);
 	}
-	strv_clear(&survey.folders);
+	strv_clear(&walk.folders);
 }
 
 void hidden_add_withheld(struct suspects *suspects, bool whole, struct ids *ids)

@@ -1,4 +1,5 @@
-#include "cmd/why/stores.h"
+/* Where credentials are usually kept. No trial shows these. */
+#include "cmd/why/suspects.h"
 
 #include <glob.h>
 #include <string.h>

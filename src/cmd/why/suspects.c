@@ -7,7 +7,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cmd/why/hidden.h"
 #include "plan/variables.h"
 
 /* They describe the jar, or a network or scratch space that no trial has. */
@@ -35,14 +34,6 @@ size_t suspects_add(struct suspects *suspects, enum suspect_kind kind, const cha
 
 	*LIST_ADD(suspects) = fresh;
 	return suspects->len - 1;
-}
-
-size_t suspects_weaken(struct suspects *suspects, size_t id)
-{
-	const struct suspect *suspect = &suspects->items[id];
-
-	return suspect->kind == SUSPECT_WRITE ? suspects_add(suspects, SUSPECT_READ, suspect->text)
-					      : id;
 }
 
 /* As in postgres://user:password@host. */

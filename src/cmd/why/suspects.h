@@ -27,8 +27,6 @@ struct suspects {
 	size_t width;		 /* the most entries that one folder is split into */
 };
 
-#define AUTO_SUSPECTS AUTO(suspects_clear)
-
 void suspects_clear(struct suspects *suspects);
 
 /* Appends a copy of @text, and returns its id. */
@@ -40,8 +38,20 @@ size_t suspects_add(struct suspects *suspects, enum suspect_kind kind, const cha
  */
 void suspects_gather(struct suspects *suspects, const struct plan *plan, struct id_sets *starts);
 
-/* The `read` for a `write`; else @id. */
-size_t suspects_weaken(struct suspects *suspects, size_t id);
-
 /* Whether it passes on a variable whose name or value suggests a secret. */
 bool suspect_looks_secret(const struct suspect *suspect);
+
+/* Adds what the home holds, and what a variable, an argument or a link in the workspace names. */
+void hidden_gather(struct suspects *suspects, struct ids *ids);
+
+/* Adds the paths that the jar leaves out @whole, or else those that it shows without a secret. */
+void hidden_add_withheld(struct suspects *suspects, bool whole, struct ids *ids);
+
+/* Adds the entries of a suspect, if it is a folder, no package, and has at most `width` of them. */
+void hidden_split(struct suspects *suspects, size_t id, struct ids *parts);
+
+/*
+ * Appends the real path of each store of the caller's, of each in another home that one of the
+ * paths in @named leads into, and of each path that `hide` names.
+ */
+void stores_list(const struct plan *plan, const struct strv *named, struct strv *paths);

@@ -1,235 +1,184 @@
-#include "cmd/why/trial.h"
+#include "cmd/why/why.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/channel.h"
-#include "base/fd.h"
-#include "base/path.h"
+#include "base/clock.h"
 #include "base/text.h"
+#include "batch/batch.h"
 #include "config/glob.h"
 #include "jar/jar.h"
-#include "plan/system.h"
+#include "report/advice.h"
 
 /* The descriptors that a run needs beside those for its mounts. */
 #define SPARE_FDS 64
 
-enum {
-	TRIAL_ERROR,
-	TRIAL_EXEC_ERROR,
-	TRIAL_ATTEMPTS,
-	TRIAL_STATUS,
-	TRIAL_EXIT_CODE,
-	TRIAL_VERDICT, /* the last */
+/* One batch of trials, with a job for each set. */
+struct trials {
+	struct why *why;
+	const struct ids *sets;
+	bool *passed;
+	struct batch batch;
 };
 
-bool trial_shut_doors(struct settings *settings)
+static void add_suspect(const struct suspect *suspect, struct settings *settings,
+			struct borrowed *borrowed)
 {
-	bool led_out = settings->allow.len || settings->forward.len;
-
-	values_clear(&settings->allow);
-	values_clear(&settings->forward);
-	values_clear(&settings->publish);
-	return led_out;
-}
-
-static void add_suspects(struct settings *settings, const struct suspects *suspects,
-			 const struct ids *set)
-{
-	FOR_EACH(id, set) {
-		const struct suspect *suspect = &suspects->items[*id];
-
-		if (suspect->kind == SUSPECT_VARIABLE)
-			values_add(&settings->env, suspect->text, NULL, NULL);
-		else if (suspect->kind == SUSPECT_COPY)
-			settings->workspace_mode = WORKSPACE_COPY;
-		/* A home is in use, and its files come and go. */
-		else if (suspect->kind != SUSPECT_FOLDER && path_type("/", suspect->text))
-			values_add(&settings->borrow, suspect->text, NULL, NULL);
-	}
-}
-
-static void make_read_only(struct mounts *mounts, const char *path)
-{
-	AUTO_FREE char *real = path_resolve(path, NULL);
-
-	FOR_EACH(mount, mounts)
-		mount->read_only |= real && streq(mount->path, real);
-}
-
-static void add_folder(struct mounts *mounts, const char *path)
-{
-	AUTO_FREE char *real = mounts_add_route(mounts, path);
-
-	if (real)
-		mounts_add(mounts, MOUNT_FOLDER, RANK_ROUTE, real, "made for a trial");
-	mounts_settle(mounts);
-}
-
-/* Does what no setting can ask for. */
-static void amend_plan(struct plan *plan, const struct suspects *suspects, const struct ids *set)
-{
-	FOR_EACH(id, set) {
-		const struct suspect *suspect = &suspects->items[*id];
-
-		if (suspect->kind == SUSPECT_READ)
-			make_read_only(&plan->mounts, suspect->text);
-		else if (suspect->kind == SUSPECT_FOLDER)
-			add_folder(&plan->mounts, suspect->text);
-	}
-}
-
-bool trial_can_discard(const struct mount *mount)
-{
-	return (S_ISDIR(mount->mode) || S_ISREG(mount->mode)) &&
-	       !system_is_kernel_path(mount->path);
-}
-
-/* A run would make the missing folder on the host. A trial needs a layer to make it in. */
-static void make_place_for(struct mounts *mounts, const char *path)
-{
-	AUTO_FREE char *parent = path_parent(path);
-	const struct mount *found = mounts_holder(mounts, parent);
-
-	if (found && found->kind == MOUNT_READ && found->rank == RANK_USER) {
-		struct mount *holder = &mounts->items[found - mounts->items];
-
-		holder->kind = MOUNT_THROWAWAY;
-		holder->read_only = true;
-	}
-}
-
-static void discard_write(struct plan *plan, struct settings *settings, struct mount *mount)
-{
-	if (mount->missing)
-		make_place_for(&plan->mounts, mount->path);
-	mount->kind = mount->missing ? MOUNT_SCRATCH : MOUNT_THROWAWAY;
-	mount->as_owner &= !mount->missing;
-	mount->missing = false;
-
-	if (!trial_can_discard(mount)) {
-		mount->kind = MOUNT_HIDE;
-		mount->as_owner = false;
-	} else if (streq(mount->path, plan->workspace)) {
-		/* Only a copy keeps hard links as the real tree does, where nothing is dirt. */
-		mount->rank = RANK_WORKSPACE;
+	switch (suspect->kind) {
+	case SUSPECT_VARIABLE:
+		values_add(&settings->env, suspect->text, NULL, NULL);
+		break;
+	case SUSPECT_COPY:
 		settings->workspace_mode = WORKSPACE_COPY;
-		settings->fail_on &= ~FAIL_ON_DIRTY;
+		break;
+	case SUSPECT_FOLDER:
+		strv_add(&borrowed->folders, suspect->text);
+		break;
+	case SUSPECT_WRITE:
+		strv_add(&borrowed->writable, suspect->text);
+		break;
+	case SUSPECT_READ:
+		strv_add(&borrowed->read_only, suspect->text);
+		break;
 	}
 }
 
-/* The standard streams, and each descriptor of `keep-fd`, lead nowhere. */
+static int plan_trial(const struct suspects *suspects, const struct ids *set,
+		      struct settings *settings, struct plan *plan, struct error *error)
+{
+	const struct plan *normal = suspects->plan;
+	const struct mount *top = mounts_holder(&normal->mounts, normal->workspace);
+	struct invocation asked = { settings, normal->argv.items, normal->asked.project,
+				    .throw_away = true };
+
+	FOR_EACH(id, set)
+		add_suspect(&suspects->items[*id], settings, &asked.borrowed);
+	/* For `write .`: only a copy keeps hard links as the real tree does, and all may change. */
+	if (top && top->kind == MOUNT_WRITE && streq(top->path, normal->workspace))
+		settings->workspace_mode = WORKSPACE_COPY;
+	else
+		asked.list_changes = settings->fail_on & FAIL_ON_DIRTY;
+	settings->fail_on &= ~FAIL_ON_DIRTY; /* trial_verdict() reads the list */
+	return plan_make(plan, &asked, error);
+}
+
+enum verdict trial_verdict(const struct why *why, const struct outcome *outcome)
+{
+	bool otherwise_passed =
+		outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_LEAK;
+	uint64_t dirt = outcome->changes.dirt;
+
+	FOR_EACH(change, &outcome->changes)
+		dirt -= change->kind != CHANGE_DELETED &&
+			globs_match(&why->suspects.plan->keep, change->path);
+	return otherwise_passed && dirt ? VERDICT_DIRTY : outcome->verdict;
+}
+
+/* Each descriptor of `keep-fd` leads nowhere, as the standard streams do. */
 static int mute(const struct values *kept, struct error *error)
 {
-	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	bool done = null >= 0;
-
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		done = done && dup2(null, fd) >= 0;
 	FOR_EACH(value, kept) {
 		uint64_t fd = 0;
 
 		text_to_number(value->text, INT32_MAX, &fd);
-		done = done && dup2(null, (int)fd) >= 0;
+		if (dup2(STDOUT_FILENO, (int)fd) < 0)
+			return error_set(error, errno, "cannot send a trial's output to /dev/null");
 	}
-	return done ? 0 : error_set(error, errno, "cannot send a trial's output to /dev/null");
+	return 0;
 }
 
-/* Only where it must be, as the command inherits the limit. */
-static void make_room_for(size_t mounts)
+static void run_trial(void *data, struct job *job)
 {
+	const struct trials *trials = data;
+	const struct suspects *suspects = &trials->why->suspects;
+	/* A shallow copy will do: this process has the lists to itself, and never frees them. */
+	struct settings settings = *suspects->plan->settings;
+	struct error *error = &job->outcome.error;
+	AUTO_PLAN struct plan plan = { 0 };
 	struct rlimit files;
 
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < 2 * mounts + SPARE_FDS) {
+	if (mute(&settings.keep_fd, error) < 0 ||
+	    plan_trial(suspects, &trials->sets[job->index], &settings, &plan, error) < 0) {
+		outcome_judge(&job->outcome, &settings);
+		return;
+	}
+	/* Only where it must be, as the command inherits the limit. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+	    files.rlim_cur < 2 * plan.mounts.len + SPARE_FDS) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	jar_run(&plan, &job->outcome);
+	advice_add(&plan, &job->outcome);
 }
 
-static void run(const struct experiment *experiment, const struct ids *set,
-		struct settings *settings, struct outcome *outcome)
+/* A trial that never ran its course says nothing about the command. */
+static int end_trial(void *data, struct job *job)
 {
-	AUTO_PLAN struct plan plan = { 0 };
+	const struct trials *trials = data;
+	struct why *why = trials->why;
+	struct outcome *outcome = &job->outcome;
+	bool is_normal = !trials->sets[job->index].len;
+	bool *has = is_normal ? &why->has_normal : &why->has_open;
 
-	add_suspects(settings, experiment->suspects, set);
-	if (mute(&settings->keep_fd, &outcome->error) < 0 ||
-	    plan_make(&plan,
-		      &(struct invocation){ settings, experiment->argv, experiment->project },
-		      &outcome->error) < 0)
-		return;
-	amend_plan(&plan, experiment->suspects, set);
-	FOR_EACH(mount, &plan.mounts)
-		if (mount->kind == MOUNT_WRITE)
-			discard_write(&plan, settings, mount);
-	make_room_for(plan.mounts.len);
-
-	/* Nothing is kept, but what would have been is still no dirt. */
-	AUTO_STRV struct strv keep = plan.keep;
-
-	plan.keep = (struct strv){ 0 };
-	jar_run(&plan, outcome);
-	FOR_EACH(change, &outcome->changes)
-		outcome->changes.dirt -=
-			change->kind != CHANGE_DELETED && globs_match(&keep, change->path);
-}
-
-static int send_outcome(int channel, const struct outcome *outcome)
-{
-	AUTO_BUF struct buf attempts = { 0 };
-
-	attempts_pack(&outcome->attempts, &attempts);
-	if ((outcome->error.what &&
-	     channel_send_error(channel, TRIAL_ERROR, &outcome->error) < 0) ||
-	    (outcome->exec_error.what &&
-	     channel_send_error(channel, TRIAL_EXEC_ERROR, &outcome->exec_error) < 0) ||
-	    (outcome->ended && channel_send(channel, TRIAL_STATUS, outcome->status) < 0) ||
-	    channel_send_data(channel, TRIAL_ATTEMPTS, 0, attempts.data, attempts.len) < 0 ||
-	    channel_send(channel, TRIAL_EXIT_CODE, outcome->exit_code) < 0)
+	if (job->state == JOB_UNSTARTED)
+		return error_set(&why->error, job->cause,
+				 "cannot start a trial (try fewer --jobs)");
+	if (outcome->error.what) {
+		why->error = outcome->error;
+		outcome->error = (struct error){ 0 };
 		return -1;
-	return channel_send(channel, TRIAL_VERDICT, outcome->verdict);
-}
-
-void trial_main(const struct experiment *experiment, const struct ids *set, int channel)
-{
-	/* A shallow copy will do: this process has the lists to itself, and never frees them. */
-	struct settings settings = *experiment->settings;
-	struct outcome outcome = { 0 };
-
-	run(experiment, set, &settings, &outcome);
-	outcome_judge(&outcome, &settings);
-	_exit(send_outcome(channel, &outcome) < 0 ? EXIT_BELLJAR : 0);
-}
-
-int trial_receive(int channel, struct outcome *outcome)
-{
-	for (;;) {
-		AUTO_MESSAGE struct message message = MESSAGE_INIT;
-
-		if (channel_receive(channel, &message) < 0)
-			return -1;
-		switch (message.type) {
-		case TRIAL_ERROR:
-			message_to_error(&message, &outcome->error);
-			break;
-		case TRIAL_EXEC_ERROR:
-			message_to_error(&message, &outcome->exec_error);
-			break;
-		case TRIAL_ATTEMPTS:
-			if (attempts_unpack(&outcome->attempts, message.data, message.len) < 0)
-				return -1;
-			break;
-		case TRIAL_STATUS:
-			outcome->ended = true;
-			outcome->status = message.value;
-			break;
-		case TRIAL_EXIT_CODE:
-			outcome->exit_code = message.value;
-			break;
-		default:
-			outcome->verdict = message.value;
-			return 0;
-		}
 	}
+	if (job->state != JOB_ANSWERED || outcome->verdict == VERDICT_INTERRUPTED) {
+		error_set(&why->error, 0, "a trial was ended from outside, or for want of memory");
+		return error_remedy(&why->error, "run again, perhaps with fewer --jobs");
+	}
+	trials->passed[job->index] = trial_verdict(why, outcome) == VERDICT_PASSED;
+	why->runs++;
+	if (!*has) {
+		*has = true;
+		*(is_normal ? &why->normal : &why->open) = *outcome;
+		*outcome = (struct outcome){ 0 };
+	}
+	return 0;
+}
+
+static void describe_progress(void *data, struct buf *line)
+{
+	const struct trials *trials = data;
+	const struct why *why = trials->why;
+	size_t len = 0;
+
+	FOR_EACH(job, &trials->batch)
+		if (job->state != JOB_WAITING)
+			len = trials->sets[job->index].len;
+	buf_printf(line,
+		   "%zu run%s done in %" PRIu64 "s; trying %zu setting%s (Ctrl-C: the best so far)",
+		   why->runs, text_plural(why->runs), (clock_now() - why->began) / SECOND, len,
+		   text_plural(len));
+}
+
+int trials_run(void *data, const struct ids *sets, size_t count, bool *passed)
+{
+	struct why *why = data;
+	struct trials trials = { why, sets };
+
+	trials.passed = passed;
+	trials.batch = (struct batch){
+		.len = count,
+		.width = why->jobs,
+		.output = OUTPUT_NONE,
+		.disposable = true,
+		.run = run_trial,
+		.ended = end_trial,
+		.progress = describe_progress,
+		.data = &trials,
+	};
+	if (batch_run(&trials.batch) < 0)
+		error_set(&why->error, errno, "cannot wait for the trials");
+	why->interrupted = trials.batch.interrupted;
+	batch_clear(&trials.batch);
+	return why->error.what || why->interrupted ? -1 : 0;
 }

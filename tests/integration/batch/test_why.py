@@ -11,6 +11,7 @@ import pytest
 
 from harness import HOST
 from harness.jar import wait_until
+from harness.processes import in_lab, state
 from harness.trees import need_overlay
 
 NOISE = {f"NOISE_{number:03}": "x" for number in range(200)}
@@ -450,6 +451,30 @@ def test_ctrl_c_gives_the_best_so_far_and_ends_the_trials(jar):
     assert terminal.wait() == -signal.SIGINT
     assert "the best so far is" in terminal.output and "--env A " in terminal.output
     wait_until(lambda: gone)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_ctrl_z_stops_the_trials_and_fg_resumes_them(user_jar, jobs):
+    resumed = threading.Event()
+    asked = []
+
+    def pass_once_resumed(mode):
+        asked.append(mode)
+        return resumed.wait(30)
+
+    command, *options = umpire(user_jar, pass_once_resumed)
+    terminal = user_jar.outside.terminal("bash", "--norc", "-i")
+    terminal.send(f"belljar why --jobs {jobs} {shlex.join(map(str, options))} -- {command}\n")
+    wait_until(lambda: len(asked) == jobs)
+    pids = in_lab(user_jar.lab, "python")
+    assert len(pids) == jobs
+    terminal.send("\x1a")
+    terminal.expect("Stopped")
+    wait_until(lambda: all(state(pid) == "T" for pid in pids))
+    resumed.set()
+    terminal.send("fg; exit\n")
+    terminal.expect("already passes")
+    assert terminal.wait() == 0
 
 
 def test_there_is_no_progress_line_without_a_terminal(user_jar):

@@ -1,20 +1,15 @@
-#include "cmd/stage/suite.h"
+#include "report/suite.h"
 
 #include "report/record.h"
 
-void stage_result_clear(struct stage_result *result)
-{
-	free(result->findings);
-	free(result->details);
-	free(result->record);
-	keeps_clear(&result->keeps);
-	*result = (struct stage_result){ 0 };
-}
-
 void suite_clear(struct suite *suite)
 {
-	FOR_EACH(stage, &suite->stages)
-		stage_result_clear(&stage->result);
+	FOR_EACH(stage, &suite->stages) {
+		free(stage->result.findings);
+		free(stage->result.details);
+		free(stage->result.record);
+		keeps_clear(&stage->result.keeps);
+	}
 	free(suite->stages.items);
 	error_clear(&suite->error);
 	*suite = (struct suite){ 0 };

@@ -65,17 +65,6 @@ static void add_profile(struct strv *out, const struct host_policy *host)
 	advice_line(out, "  " LOAD_PROFILE, name);
 }
 
-static void explain_restriction(struct strv *out, const struct host_policy *host)
-{
-	advice_line(
-		out,
-		"AppArmor allows an unprivileged user namespace no rights here: " APPARMOR_SYSCTL
-		" is 1");
-	add_profile(out, host);
-	advice_line(out, "or, for every program%s: sudo sysctl " APPARMOR_SYSCTL "=0",
-		    host->runtime ? ", on the container's host" : ", as on a throwaway CI machine");
-}
-
 static void explain_filter(struct strv *out, const struct host_policy *host)
 {
 	strv_add(out, "a seccomp filter refuses this, as a container's default policy does");
@@ -94,7 +83,14 @@ static bool explain_module(struct strv *out, const struct host_policy *host)
 				out,
 				"start belljar from outside it, or give it the rules `userns, capability, mount, umount, pivot_root,`");
 	} else if (host->userns_restricted) {
-		explain_restriction(out, host);
+		advice_line(
+			out,
+			"AppArmor allows an unprivileged user namespace no rights here: " APPARMOR_SYSCTL
+			" is 1");
+		add_profile(out, host);
+		advice_line(out, "or, for every program%s: sudo sysctl " APPARMOR_SYSCTL "=0",
+			    host->runtime ? ", on the container's host"
+					  : ", as on a throwaway CI machine");
 	} else if (host->selinux) {
 		advice_line(out, "SELinux confines belljar as %s", host->selinux);
 		strv_add(

@@ -207,19 +207,14 @@ static int reach_folder(struct copy_out *self, const char *path, mode_t mode)
 			     O_PATH | O_DIRECTORY);
 }
 
-/* Two runs side by side both write pytest's cache, and either version will do. */
-static bool is_cache(const char *path)
-{
-	AUTO(gitignore_clear) struct gitignore rules = { 0 };
-
-	gitignore_add_caches(&rules);
-	return gitignore_match(&rules, path, false);
-}
-
 static int put_aside(struct copy_out *self, const struct difference *file, int dir,
 		     const char *path)
 {
-	if (is_cache(path))
+	AUTO(gitignore_clear) struct gitignore caches = { 0 };
+
+	/* Two runs side by side both write pytest's cache, and either version will do. */
+	gitignore_parse(&caches, GITIGNORE_CACHES);
+	if (gitignore_match(&caches, path, false))
 		return 0;
 
 	AUTO_FREE char *aside = host_write_beside(self->tree, file, dir, path);

@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 #include "base/process.h"
-#include "jar/host/disarm.h"
+#include "jar/host/results.h"
 #include "plan/git/guard.h"
 
 static _Noreturn void guard_main(const struct plan *plan, const int *processes, size_t count)

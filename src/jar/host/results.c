@@ -1,6 +1,7 @@
 #include "jar/host/results.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -11,10 +12,10 @@
 #include "base/text.h"
 #include "config/glob.h"
 #include "jar/host/copy-out.h"
-#include "jar/host/disarm.h"
 #include "jar/host/tree/discards.h"
 #include "report/advice.h"
 
+#define DISARMED_SUFFIX ".from-jar"
 #define CHANGES_MAX 10000
 /* In front of a glob, this says that it often matches nothing. */
 #define KEEP_IF_ANY "././"
@@ -131,7 +132,7 @@ static void choose(const struct tree *tree, bool list_changes, struct difference
 
 			notices_add(&outcome->notices,
 				    (struct notice){ NOTICE_OVERRIDDEN, override->path,
-						     (char *) override->why });
+						     override->why });
 			wanted = false;
 		}
 		if (wanted && is_workspace && S_ISLNK(change->st.st_mode) && !change->minor &&
@@ -231,7 +232,64 @@ static void try_keeps(const struct trees *trees, const struct differences *diffe
 }
 
 /*
- * The whole
+ * What a `write` of a folder let the command make, and would later run outside the jar
+ */
+
+static char *find_free_name(const char *path)
+{
+	char *name = xasprintf("%s" DISARMED_SUFFIX, path);
+	struct stat st;
+
+	for (unsigned int i = 2; lstat(name, &st) == 0; i++) {
+		free(name);
+		name = xasprintf("%s" DISARMED_SUFFIX "-%u", path, i);
+	}
+	return name;
+}
+
+static void set_aside(const struct plan *plan, char *path, struct outcome *outcome)
+{
+	AUTO_FREE char *name = find_free_name(path);
+	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
+	AUTO_ERROR struct error error = { 0 };
+
+	if (rename(path, name) < 0) {
+		error_set(&error, errno, "cannot disarm the new %s", word);
+		error_remedy(&error, "it decides what runs outside the jar: read it, or delete it");
+		outcome_fail(outcome, &error);
+		return;
+	}
+	notices_add(&outcome->notices, (struct notice){ NOTICE_DISARMED, path, name });
+}
+
+/* Gives each new hook, git config and belljar.ini a name that nothing obeys. */
+static void set_aside_new_commands(const struct plan *plan, struct outcome *outcome)
+{
+	AUTO_STRV struct strv paths = { 0 };
+	AUTO_ERROR struct error error = { 0 };
+
+	if (guard_find_new(plan, &paths, &error) < 0)
+		outcome_fail(outcome, &error);
+	FOR_EACH(path, &paths)
+		set_aside(plan, *path, outcome);
+}
+
+void set_aside_and_say(const struct plan *plan)
+{
+	AUTO_OUTCOME struct outcome outcome = { 0 };
+
+	set_aside_new_commands(plan, &outcome);
+	FOR_EACH(notice, &outcome.notices) {
+		AUTO_FREE char *line = notice_describe_disarmed(notice, plan);
+
+		say("%s", line);
+	}
+	if (outcome.error.what)
+		say_error(&outcome.error);
+}
+
+/*
+ * All of it, in order
  */
 
 static enum discards_extent choose_extent(const struct plan *plan, const struct outcome *outcome)

@@ -16,3 +16,5 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 		     const struct cut_short *cut, bool started, struct outcome *outcome);
 /* The same after a shell that followed. The outcome has been reported, so this speaks itself. */
 void results_after_shell(const struct plan *plan, struct trees *trees);
+/* Disarms new hooks and configs where there is no outcome left to tell of it. */
+void set_aside_and_say(const struct plan *plan);

@@ -6,7 +6,7 @@
 /* How much is named besides reports. */
 enum discards_extent {
 	DISCARDS_REPORTS,
-	DISCARDS_USUAL, /* what `git status` would show */
+	DISCARDS_USUAL, /* what `git status` would show; without git, edits and snapshots */
 	DISCARDS_ALL,	/* every change that is not ignored */
 };
 

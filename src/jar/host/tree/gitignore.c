@@ -44,22 +44,6 @@ void gitignore_parse(struct gitignore *rules, const char *text)
 			add_rule(rules, line);
 }
 
-void gitignore_add_caches(struct gitignore *rules)
-{
-	gitignore_parse(rules, "**/__pycache__/**\n*.py[co]\n**/.pytest_cache/**\n"
-			       "**/.mypy_cache/**\n**/.ruff_cache/**\n**/.hypothesis/**\n"
-			       "**/node_modules/.cache/**\n**/node_modules/.vite/**\n.eslintcache\n"
-			       "**/.phpunit.cache/**\n.phpunit.result.cache\n");
-}
-
-void gitignore_add_snapshots(struct gitignore *rules)
-{
-	gitignore_parse(rules,
-			"*.snap\n*.snap.new\n*.snapshot\n*.golden\n*.approved.*\n*.verified.*\n"
-			"**/*snapshots/**\n**/__*snapshots__/**\n**/_snaps/**\n**/golden/**\n"
-			"**/testdata/**\n**/cassettes/**\n");
-}
-
 /* It goes from the end, where most rules fail. Only the last `**` seen ever has to take more. */
 static bool matches(const struct strv *patterns, const struct strv *names)
 {

@@ -27,8 +27,16 @@ struct nlmsghdr *netlink_add(struct netlink_batch *batch, uint16_t type, uint16_
 struct nlmsghdr *netlink_add_netfilter(struct netlink_batch *batch, uint16_t type, uint16_t flags,
 				       uint8_t family, uint16_t resource);
 
-/* Sends the batch. The kernel has dealt with it by the time that this returns. */
-int netlink_send(int fd, const struct netlink_batch *batch);
+/* Puts the address that @text spells on a request. NULL puts nothing. */
+void netlink_put_address(struct nlmsghdr *request, uint16_t type, int family, const char *text);
 
-/* Sends requests that have no answer, and fails with the first one's error if any had one. */
-int netlink_command(int fd, const struct netlink_batch *batch);
+/* Requests for NETLINK_ROUTE: to give `lo` an address, whose @peer may be NULL; to bring it up. */
+void netlink_add_loopback_address(struct netlink_batch *batch, int family, const char *local,
+				  const char *peer, uint8_t prefix);
+void netlink_add_loopback_up(struct netlink_batch *batch);
+
+/* Sends requests that have no answer, and empties the batch. Fails with the first one's error. */
+int netlink_command(int fd, struct netlink_batch *batch);
+
+/* Sends one request. Returns whether the reply is of @type; its first @len bytes go to @answer. */
+bool netlink_ask(int fd, struct netlink_batch *batch, uint16_t type, void *answer, size_t len);

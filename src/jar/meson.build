@@ -38,7 +38,6 @@ sources += files(
   'init/loopback.c',
   'init/nft.c',
   'init/reaper.c',
-  'init/routes.c',
   'init/setup/namespaces.c',
   'init/setup/privileges.c',
   'init/setup/steps.c',

@@ -186,16 +186,3 @@ void server_drain(struct server *server)
 	for (int i = 0; i < SOMAXCONN && accept_client(server); i++)
 		continue;
 }
-
-void server_close(struct server *server)
-{
-	if (!server)
-		return;
-	while (server->clients.len)
-		drop_client(server->clients.items[server->clients.len - 1]);
-	loop_timer_stop(server->loop, &server->pause);
-	loop_watch(server->loop, &server->listener, 0);
-	fd_close(&server->listener.fd);
-	free(server->clients.items);
-	free(server);
-}

@@ -27,12 +27,9 @@ struct service {
 	size_t (*serve)(void *data, struct client *client, const char *bytes, size_t len);
 };
 
-/* Takes over @listener, which is non-blocking. Returns NULL and sets errno on failure. */
+/* Takes over the non-blocking @listener for good. Returns NULL and sets errno on failure. */
 struct server *server_open(struct loop *loop, int listener, const struct service *service,
 			   void *data);
 
 /* Serves the requests that have arrived. Not for this server's own service to call. */
 void server_drain(struct server *server);
-
-/* Takes NULL too. */
-void server_close(struct server *server);

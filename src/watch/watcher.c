@@ -6,11 +6,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "config/address.h"
+#include "watch/attempt-table.h"
 #include "watch/control/control.h"
+#include "watch/dns/dns.h"
 #include "watch/dns/stub.h"
-#include "watch/ledger.h"
-#include "watch/trap/trap.h"
-#include "watch/trap/unrouted.h"
+#include "watch/dropped-packets.h"
+#include "watch/log-filter.h"
 
 /* How long one socket's owner stands without a second look. */
 #define OWNER_MEMORY (20 * MILLISECOND)
@@ -19,16 +21,17 @@ struct watcher {
 	const struct plan *plan;
 	void (*stop)(void *data); /* NULL once it was called, or if it never will be */
 	void *data;
-	struct loop *loop;
 
-	struct trap *trap; /* NULL where packets cannot be watched */
-	struct stub *stub;
-	struct control control;
-	struct ledger ledger;
+	struct packet_log logs[LOG_GROUPS];
+	struct log_filter packet_filter, question_filter;
+	struct dropped_packets dropped;
+	struct dns_stub stub;
+	struct control_socket control;
+	struct attempt_table table;
 	struct attempts excerpt;
-	struct strv allowed_names; /* those that were looked up; see stand-in.h */
+	struct strv granted; /* the allowed names that were looked up; see dns_grant() */
 
-	struct sockets sockets;
+	struct socket_table sockets;
 	struct owner_search search;
 	/* The last socket that was looked for. */
 	ino_t socket;
@@ -39,7 +42,7 @@ struct watcher {
 
 static const struct owner nobody;
 
-static void offend(struct watcher *watcher)
+static void stop_if_asked(struct watcher *watcher)
 {
 	if (watcher->stop)
 		TAKE(watcher->stop)(watcher->data);
@@ -56,16 +59,16 @@ static char *name_behind(const struct watcher *watcher, char *text)
 {
 	struct host host;
 
-	if (!watcher->allowed_names.len || !host_parse(&host, text, strlen(text)) ||
+	if (!watcher->granted.len || !host_parse(&host, text, strlen(text)) ||
 	    host.family == AF_UNSPEC)
 		return text;
-	return stand_in_name(&watcher->allowed_names, &host) ?: text;
+	return dns_granted_name(&watcher->granted, &host) ?: text;
 }
 
-static void enter(struct watcher *watcher, struct attempt like, enum tally tally,
-		  const struct owner *owner)
+static void add_attempt(struct watcher *watcher, struct attempt like, enum tally tally,
+			const struct owner *owner)
 {
-	struct runners suspects = { 0 };
+	struct runners candidates = { 0 };
 	uint64_t added;
 
 	like.pid = owner_pid(owner);
@@ -73,62 +76,64 @@ static void enter(struct watcher *watcher, struct attempt like, enum tally tally
 	like.ignored = is_ignored(watcher->plan, &like);
 	like.host = name_behind(watcher, like.host);
 	like.ignored = like.ignored || is_ignored(watcher->plan, &like);
-	runners_suspect(&watcher->control.runners, owner, &suspects);
-	runners_label(&suspects, &like);
+	runners_find_candidates(&watcher->control.runners, owner, &candidates);
+	runners_label(&candidates, &like);
 	/* An unknown sender may also be a runner without a label. */
 	if (!like.pid && !like.waived)
 		like.waived = runners_waive(&watcher->control.runners, &like);
 
-	int id = ledger_add(&watcher->ledger, &like, tally, &added);
+	int id = attempt_table_add(&watcher->table, &like, tally, &added);
 
 	if (id < 0)
-		runners_tell_unlisted(&suspects, !attempt_offends(&like), added);
+		runners_tell_unlisted(&candidates, !attempt_offends(&like), added);
 	else
-		runners_tell(&suspects, owner, id, added);
+		runners_tell(&candidates, owner, id, added);
 	if (attempt_offends(&like))
-		offend(watcher);
+		stop_if_asked(watcher);
 	free(like.candidates.items);
-	free(suspects.items);
+	free(candidates.items);
 }
 
-static void on_lost(void *data, bool excused, uint64_t count)
+void watcher_note_lost(struct watcher *watcher, enum log_group group, uint64_t count)
 {
-	struct watcher *watcher = data;
-	struct attempts *attempts = &watcher->ledger.attempts;
-	struct runners suspects = { 0 };
+	bool exempt = group == LOG_EXEMPT || group == LOG_QUESTIONS_EXEMPT;
+	struct attempts *attempts = &watcher->table.attempts;
+	struct runners candidates = { 0 };
 
-	*(excused ? &attempts->unlisted_excused : &attempts->unlisted) += count;
-	runners_suspect(&watcher->control.runners, &nobody, &suspects);
-	runners_tell_unlisted(&suspects, excused, count);
-	free(suspects.items);
-	if (!excused)
-		offend(watcher);
+	if (!count)
+		return;
+	*(exempt ? &attempts->unlisted_excused : &attempts->unlisted) += count;
+	runners_find_candidates(&watcher->control.runners, &nobody, &candidates);
+	runners_tell_unlisted(&candidates, exempt, count);
+	free(candidates.items);
+	if (!exempt)
+		stop_if_asked(watcher);
 }
 
 /* A lost packet has no known sender, so the waivers of every runner count for it. */
-static void update_excuses(void *data)
+void watcher_note_waivers(struct watcher *watcher)
 {
-	struct watcher *watcher = data;
-	struct excuses excuses = { 0 };
+	struct exemptions exemptions = { 0 };
 
-	*LIST_ADD(&excuses) = &watcher->plan->ignore;
-	*LIST_ADD(&excuses) = &watcher->plan->blackhole;
+	if (!watcher->table.attempts.addresses_watched)
+		return;
+	*LIST_ADD(&exemptions) = &watcher->plan->ignore;
+	*LIST_ADD(&exemptions) = &watcher->plan->blackhole;
 	FOR_EACH(runner, &watcher->control.runners) {
-		*LIST_ADD(&excuses) = &(*runner)->waivers;
-		excuses.all |= (*runner)->waives_all;
+		*LIST_ADD(&exemptions) = &(*runner)->waivers;
+		exemptions.all |= (*runner)->waives_all;
 	}
-	if (watcher->trap)
-		trap_excuse(watcher->trap, &excuses);
-	*LIST_ADD(&excuses) = &watcher->plan->doors.allow;
-	stub_excuse(watcher->stub, &excuses);
-	free(excuses.items);
+	log_filter_update(&watcher->packet_filter, &exemptions);
+	*LIST_ADD(&exemptions) = &watcher->plan->doors.allow;
+	log_filter_update(&watcher->question_filter, &exemptions);
+	free(exemptions.items);
 }
 
 static ino_t socket_of(struct watcher *watcher, const struct flow *flow)
 {
 	struct socket_info info;
 
-	return sockets_find(&watcher->sockets, flow, &info) ? info.inode : 0;
+	return socket_table_find(&watcher->sockets, flow, &info) ? info.inode : 0;
 }
 
 static const struct owner *owner_of(struct watcher *watcher, const struct flow *flow, ino_t socket)
@@ -141,7 +146,7 @@ static const struct owner *owner_of(struct watcher *watcher, const struct flow *
 	if (same && clock_now() < watcher->owner_deadline)
 		return &watcher->owner;
 
-	owner_find(&watcher->search, &watcher->sockets, flow, socket, &owner);
+	owner_find(&watcher->search, flow, socket, &owner);
 	/* Packets that are read late belong to whoever had the socket while it was open. */
 	if (owner_pid(&owner) || !same) {
 		owner_clear(&watcher->owner);
@@ -163,7 +168,7 @@ static enum protocol protocol_of(const struct flow *flow)
 	return flow_is_ping(flow) ? PROTOCOL_ICMP : PROTOCOL_OTHER;
 }
 
-static void on_packet(void *data, const struct flow *flow, ino_t socket)
+void watcher_note_packet(struct watcher *watcher, const struct flow *flow, ino_t socket)
 {
 	char host[INET6_ADDRSTRLEN];
 	struct attempt like = {
@@ -173,7 +178,7 @@ static void on_packet(void *data, const struct flow *flow, ino_t socket)
 	};
 
 	inet_ntop(flow->family, flow->destination, host, sizeof(host));
-	enter(data, like, TALLY_PLAIN, owner_of(data, flow, socket));
+	add_attempt(watcher, like, TALLY_PLAIN, owner_of(watcher, flow, socket));
 }
 
 static enum tally tally_of(const struct dns_exchange *question)
@@ -189,25 +194,21 @@ static bool answer_allowed(struct watcher *watcher, struct dns_exchange *questio
 	struct host host;
 
 	if (host_from_reverse(&host, question->name))
-		return stand_in_name(&watcher->allowed_names, &host);
+		return dns_granted_name(&watcher->granted, &host);
 	if (!host_parse(&host, question->name, strlen(question->name)) || host.family != AF_UNSPEC)
 		return false;
 	FOR_EACH(pattern, &watcher->plan->doors.allow) {
 		if (host_pattern_covers(pattern, &host)) {
-			struct stand_in addresses =
-				stand_in_for(&watcher->allowed_names, host.text);
-
-			dns_grant(question, &addresses);
+			dns_grant(question, &watcher->granted, host.text);
 			return true;
 		}
 	}
 	return false;
 }
 
-static void on_question(void *data, struct dns_exchange *question, const struct flow *flow)
+void watcher_note_question(struct watcher *watcher, struct dns_exchange *question,
+			   const struct flow *flow)
 {
-	struct watcher *watcher = data;
-
 	if (answer_allowed(watcher, question))
 		return;
 
@@ -221,14 +222,14 @@ static void on_question(void *data, struct dns_exchange *question, const struct 
 	const struct owner *owner = owner_of(watcher, flow, socket);
 	struct attempt like = { .protocol = PROTOCOL_DNS, .host = xstrdup(question->name) };
 
-	enter(watcher, like, tally_of(question), owner);
+	add_attempt(watcher, like, tally_of(question), owner);
 	free(watcher->last_name);
 	watcher->last_name = like.host;
 	if (!socket)
 		free(TAKE(watcher->last_name));
 }
 
-void watcher_refused(struct watcher *watcher, const char *host, int port, int client_port)
+void watcher_note_refusal(struct watcher *watcher, const char *host, int port, int client_port)
 {
 	AUTO_FREE char *name = xstrdup(host);
 	struct flow flow = {
@@ -243,53 +244,56 @@ void watcher_refused(struct watcher *watcher, const char *host, int port, int cl
 
 	if (dns_is_invalid(host))
 		return;
-	enter(watcher, like, TALLY_PLAIN, owner_of(watcher, &flow, socket_of(watcher, &flow)));
+	add_attempt(watcher, like, TALLY_PLAIN,
+		    owner_of(watcher, &flow, socket_of(watcher, &flow)));
 }
 
 void watcher_drain(struct watcher *watcher)
 {
-	if (watcher->trap)
-		trap_drain(watcher->trap);
-	if (watcher->stub)
-		stub_drain(watcher->stub);
+	if (watcher->table.attempts.addresses_watched)
+		dropped_packets_drain(&watcher->dropped);
+	dns_stub_drain(&watcher->stub);
 }
 
-static void on_drain(void *data)
+static int start(struct watcher *watcher, const struct watch_sockets *sockets, struct loop *loop,
+		 struct error *error)
 {
-	watcher_drain(data);
+	struct attempts *attempts = &watcher->table.attempts;
+
+	attempts->names_watched = true;
+	attempts->addresses_watched = !sockets->unwatched_cause;
+	attempts->unwatched_cause = sockets->unwatched_cause;
+	for (int group = 0; group < LOG_GROUPS; group++)
+		watcher->logs[group].watch.fd = sockets->logs[group];
+	if (attempts->addresses_watched && dropped_packets_start(&watcher->dropped) < 0)
+		return error_set(error, errno, "cannot watch the jar's packet log");
+	if (dns_stub_start(&watcher->stub, loop, sockets->dns_listener) < 0)
+		return error_set(error, errno, "cannot start the jar's resolver on " JAR_RESOLVER);
+	watcher_note_waivers(watcher);
+	return 0;
 }
 
 struct watcher *watcher_open(const struct plan *plan, const struct watch_sockets *sockets,
 			     struct loop *loop, void (*stop)(void *data), void *data,
 			     struct error *error)
 {
-	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
-	const struct trap_handler packets = { on_packet, on_lost, watcher };
-	const struct stub_handler questions = { on_question, on_lost, watcher };
+	AUTO_FREE struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+	struct packet_log *logs = watcher->logs;
 
 	*watcher = (struct watcher){
 		.plan = plan,
 		.stop = plan->settings->attempts == ATTEMPTS_STOP ? stop : NULL,
 		.data = data,
-		.loop = loop,
-		.control = { plan, &watcher->ledger.attempts, on_drain, update_excuses, watcher },
-		.ledger.attempts = { .names_watched = true,
-				     .addresses_watched = !sockets->unwatched_cause,
-				     .unwatched_cause = sockets->unwatched_cause },
-		.sockets = SOCKETS_INIT,
-		.search = OWNER_SEARCH_INIT,
+		.packet_filter = { loop, &logs[LOG_CONNECTS], &logs[LOG_EXEMPT] },
+		.question_filter = { loop, &logs[LOG_QUESTIONS], &logs[LOG_QUESTIONS_EXEMPT],
+				     true },
+		.dropped = { watcher, loop, logs, &watcher->sockets, &plan->blackhole,
+			     sockets->raw4, sockets->raw6 },
+		.stub = { watcher, logs, sockets->raw4 },
+		.control = { plan, &watcher->table.attempts, watcher, loop },
+		.search = { &watcher->sockets, .proc = -1 },
 	};
-	if (!sockets->unwatched_cause &&
-	    !(watcher->trap =
-		      trap_open(sockets, &plan->blackhole, loop, &watcher->sockets, &packets))) {
-		error_fill(error, errno, "cannot watch the jar's packet log");
-		return NULL;
-	}
-	watcher->stub = stub_open(sockets, loop, &questions, error);
-	if (!watcher->stub)
-		return NULL;
-	update_excuses(watcher);
-	return watcher;
+	return start(watcher, sockets, loop, error) < 0 ? NULL : TAKE(watcher);
 }
 
 bool watcher_may_open_control(const struct plan *plan)
@@ -301,15 +305,15 @@ bool watcher_may_open_control(const struct plan *plan)
 
 int watcher_open_control(struct watcher *watcher, struct error *error)
 {
-	return control_open(&watcher->control, watcher->loop, error);
+	return control_open(&watcher->control, error);
 }
 
 const struct attempts *watcher_finish(struct watcher *watcher)
 {
 	watcher->stop = NULL;
 	watcher_drain(watcher);
-	if (!watcher->trap)
-		watcher->ledger.attempts.unrouted = unrouted_count();
-	watcher->excerpt = ledger_excerpt(&watcher->ledger);
+	if (!watcher->table.attempts.addresses_watched)
+		watcher->table.attempts.unrouted = dropped_packets_count_unrouted();
+	watcher->excerpt = attempt_table_excerpt(&watcher->table);
 	return &watcher->excerpt;
 }

@@ -1,6 +1,6 @@
 /*
- * Sees what tries to leave the jar, and who tried. It runs in init, with the DNS stub and the
- * control socket. The seal does not depend on it: the jar has no interface but `lo`.
+ * Sees what tries to leave the jar, and who tried. It runs in init and needs no capability.
+ * The seal does not depend on it: the jar has no interface but `lo`.
  */
 #pragma once
 
@@ -8,22 +8,7 @@
 #include "base/loop.h"
 #include "outcome/attempt.h"
 #include "plan/plan.h"
-
-/*
- * Connects have a log group of their own, so that no flood of datagrams can crowd them out. The
- * groups for what is excused get a second copy of each packet; see sieve.h.
- */
-enum log_group {
-	LOG_CONNECTS,
-	LOG_DATAGRAMS,
-	LOG_EXCUSED,
-	LOG_QUESTIONS,
-	LOG_QUESTIONS_EXCUSED,
-	LOG_GROUPS,
-};
-
-/* What lies beyond this in a DNS query is never read. */
-#define QUERY_HEAD 512
+#include "watch/packet-log.h"
 
 /* What takes a capability to make, and so is made for the watcher. All are non-blocking, or -1. */
 struct watch_sockets {
@@ -35,6 +20,7 @@ struct watch_sockets {
 	int unwatched_cause;
 };
 
+struct dns_exchange;
 struct watcher;
 
 /*
@@ -57,5 +43,20 @@ void watcher_drain(struct watcher *watcher);
 /* The final list, which the watcher still owns. Call it once every process is dead. */
 const struct attempts *watcher_finish(struct watcher *watcher);
 
-/* Lists a request that the proxy refused. Its client still waits, on loopback's @client_port. */
-void watcher_refused(struct watcher *watcher, const char *host, int port, int client_port);
+/* What the watcher's parts and the doors tell it. */
+
+/* A packet was dropped. @socket is 0 if the sender is gone, or there was no time to look for it. */
+void watcher_note_packet(struct watcher *watcher, const struct flow *flow, ino_t socket);
+
+/* A foreign name was asked for. The client, at the source of @flow, has no answer yet. */
+void watcher_note_question(struct watcher *watcher, struct dns_exchange *question,
+			   const struct flow *flow);
+
+/* The proxy refused a request. Its client still waits, on loopback's @client_port. */
+void watcher_note_refusal(struct watcher *watcher, const char *host, int port, int client_port);
+
+/* So many packets of @group, perhaps none, came faster than they could be read. */
+void watcher_note_lost(struct watcher *watcher, enum log_group group, uint64_t count);
+
+/* The runners' waivers may have changed. */
+void watcher_note_waivers(struct watcher *watcher);

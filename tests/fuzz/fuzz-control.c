@@ -11,14 +11,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_ATTEMPTS struct attempts attempts = { 0 };
 	AUTO(runner_clear) struct runner runner = { 0 };
 	AUTO_BUF struct buf replies = { 0 };
-	const struct runners suspects = { (struct runner *[]){ &runner }, 1 };
+	const struct runners candidates = { (struct runner *[]){ &runner }, 1 };
 	struct request_scope scope = {
-		&settings, &attempts, &runner, count_up, &(pid_t){ 0 }, &suspects,
+		&settings, &attempts, &runner, count_up, &(pid_t){ 0 }, &candidates,
 	};
 	size_t at = 0, used;
 
 	LIST_ADD(&attempts)->host = xstrdup("api.test");
-	runners_tell(&suspects, &(struct owner){ 0 }, 0, 1);
+	runners_tell(&candidates, &(struct owner){ 0 }, 0, 1);
 	while ((used = request_serve(&scope, (const char *)data + at, size - at, &replies)))
 		at += used;
 	if (size - at >= REQUEST_MAX || attempts.len != 1)

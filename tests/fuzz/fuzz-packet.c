@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "watch/trap/packet-log.h"
+#include "watch/packet-log.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 #include <netinet/in.h>
 
 #include "base/memory.h"
-#include "watch/owner/sockets.h"
-#include "watch/trap/unrouted.h"
+#include "watch/dropped-packets.h"
+#include "watch/owner/socket-table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -10,9 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct flow flow = { .protocol = IPPROTO_TCP, .source_port = 1 };
 	struct socket_info info;
 
-	unrouted_parse_ipv4(text);
-	unrouted_parse_ipv6(text);
-	if (sockets_parse_line(text, &flow, &info) && !info.inode)
+	dropped_packets_parse_snmp(text);
+	dropped_packets_parse_snmp6(text);
+	if (socket_table_parse_line(text, &flow, &info) && !info.inode)
 		abort();
 	return 0;
 }

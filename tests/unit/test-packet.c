@@ -12,9 +12,9 @@
 #include "base/netlink.h"
 #include "base/wire.h"
 #include "mutate.h"
-#include "watch/owner/sockets.h"
-#include "watch/trap/packet-log.h"
-#include "watch/trap/unrouted.h"
+#include "watch/dropped-packets.h"
+#include "watch/owner/socket-table.h"
+#include "watch/packet-log.h"
 
 /* From port 40000 to 443, sequence 0x01020304. */
 #define SYN "\x9c\x40\x01\xbb\x01\x02\x03\x04\0\0\0\0\x50\x02\xff\xff\0\0\0\0"
@@ -130,21 +130,23 @@ static void a_line_of_proc_net_gives_the_socket(void **state)
 	struct socket_info info;
 
 	(void)state;
-	assert_true(sockets_parse_line(line, &flow, &info));
+	assert_true(socket_table_parse_line(line, &flow, &info));
 	assert_int_equal(info.inode, 31337);
 	assert_true(info.connecting);
-	assert_false(sockets_parse_line("  sl  local_address rem_address\n", &flow, &info));
+	assert_false(socket_table_parse_line("  sl  local_address rem_address\n", &flow, &info));
 	flow.destination_port = 80;
-	assert_false(sockets_parse_line(line, &flow, &info));
+	assert_false(socket_table_parse_line(line, &flow, &info));
 }
 
 static void unrouted_packets_are_read_by_name(void **state)
 {
 	(void)state;
-	assert_int_equal(unrouted_parse_ipv4("Ip: Forwarding OutNoRoutes Last\nIp: 2 17 5\n"), 17);
-	assert_int_equal(unrouted_parse_ipv4("Ip: Forwarding OutNoRoutes Last\nIp:"), 0);
-	assert_int_equal(unrouted_parse_ipv6("Ip6InNoRoutes \t4\nIp6OutNoRoutes   \t9\n"), 9);
-	assert_int_equal(unrouted_parse_ipv6(""), 0);
+	assert_int_equal(
+		dropped_packets_parse_snmp("Ip: Forwarding OutNoRoutes Last\nIp: 2 17 5\n"), 17);
+	assert_int_equal(dropped_packets_parse_snmp("Ip: Forwarding OutNoRoutes Last\nIp:"), 0);
+	assert_int_equal(dropped_packets_parse_snmp6("Ip6InNoRoutes \t4\nIp6OutNoRoutes   \t9\n"),
+			 9);
+	assert_int_equal(dropped_packets_parse_snmp6(""), 0);
 }
 
 int main(void)

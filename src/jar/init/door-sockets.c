@@ -27,7 +27,8 @@ static void list_refusal(struct door_sockets *door_sockets, const struct message
 		return;
 	memcpy(&refusal, message->data, sizeof(refusal));
 	refusal.host[sizeof(refusal.host) - 1] = '\0';
-	watcher_refused(door_sockets->watcher, refusal.host, refusal.port, refusal.client_port);
+	watcher_note_refusal(door_sockets->watcher, refusal.host, refusal.port,
+			     refusal.client_port);
 }
 
 /* If the doorman is gone, it is the supervisor that says so. */

@@ -6,7 +6,7 @@
  *	chain foreign
  *		ip protocol igmp drop, or ip6 nexthdr hopopts drop
  *		daddr MULTICAST ttl 0 accept
- *		daddr MULTICAST saddr != UNPINNED accept	see routes.c
+ *		daddr MULTICAST saddr != UNPINNED accept	see loopback.c
  *		ip6 daddr { JAR_ADDRESS6, ff01::/16, ff11::/16 } accept
  *		meta l4proto tcp log group 0 log group 2
  *		meta l4proto != tcp log group 1 log group 2
@@ -31,27 +31,24 @@
 
 #include "config/address.h"
 #include "jar/init/nft.h"
-#include "watch/watcher.h"
+#include "watch/packet-log.h"
 
-#define SWALLOWED_MARK 1
-
-/* More of a batch than one blackhole and the rules behind it take. */
-#define PATTERN_ROOM 4096
+#define BLACKHOLE_MARK 1
 
 #define DESTINATION4 offsetof(struct iphdr, daddr)
 #define DESTINATION6 offsetof(struct ip6_hdr, ip6_dst)
 
-/* Where the families differ. */
-struct family {
-	uint8_t number; /* NFPROTO_, which is also its AF_ */
+/* Where IPv4 and IPv6 differ. */
+struct ip_version {
+	uint8_t family; /* NFPROTO_, which is also its AF_ */
 	struct nft_field loopback, report, multicast, no_hops;
 	size_t source;
 	const char *unpinned;
 };
 
-static const struct family families[] = {
+static const struct ip_version versions[] = {
 	{
-		.number = NFPROTO_IPV4,
+		.family = NFPROTO_IPV4,
 		.loopback = { DESTINATION4, (const uint8_t[]){ IN_LOOPBACKNET }, 8 },
 		.report = { offsetof(struct iphdr, protocol), (const uint8_t[]){ IPPROTO_IGMP },
 			    8 },
@@ -61,7 +58,7 @@ static const struct family families[] = {
 		.unpinned = JAR_OUTWARD_SOURCE4,
 	},
 	{
-		.number = NFPROTO_IPV6,
+		.family = NFPROTO_IPV6,
 		.loopback = { DESTINATION6, &in6addr_loopback, 128 },
 		.report = { offsetof(struct ip6_hdr, ip6_nxt), (const uint8_t[]){ IPPROTO_HOPOPTS },
 			    8 },
@@ -88,19 +85,19 @@ static void begin_foreign(struct nft *nft, struct nft_field field)
 }
 
 /* What is not for loopback, and yet would not have left the host. */
-static void add_exceptions(struct nft *nft, const struct family *family)
+static void add_exceptions(struct nft *nft, const struct ip_version *version)
 {
 	const uint8_t interface_local[][2] = { { 0xff, 0x01 }, { 0xff, 0x11 } };
 
-	begin_foreign(nft, family->report);
+	begin_foreign(nft, version->report);
 	nft_end_rule(nft, NF_DROP);
-	begin_foreign(nft, family->multicast);
-	nft_match_ip(nft, NFT_CMP_EQ, family->no_hops);
+	begin_foreign(nft, version->multicast);
+	nft_match_ip(nft, NFT_CMP_EQ, version->no_hops);
 	nft_end_rule(nft, NF_ACCEPT);
-	begin_foreign(nft, family->multicast);
-	match_address(nft, NFT_CMP_NEQ, family->source, family->unpinned);
+	begin_foreign(nft, version->multicast);
+	match_address(nft, NFT_CMP_NEQ, version->source, version->unpinned);
 	nft_end_rule(nft, NF_ACCEPT);
-	if (family->number == NFPROTO_IPV4)
+	if (version->family == NFPROTO_IPV4)
 		return;
 	nft_begin_rule(nft, "foreign");
 	match_address(nft, NFT_CMP_EQ, DESTINATION6, JAR_ADDRESS6);
@@ -116,7 +113,7 @@ static void add_log(struct nft *nft, enum log_group group)
 	nft_begin_rule(nft, "foreign");
 	nft_match_protocol(nft, group == LOG_CONNECTS ? NFT_CMP_EQ : NFT_CMP_NEQ, IPPROTO_TCP);
 	nft_log(nft, group);
-	nft_log(nft, LOG_EXCUSED);
+	nft_log(nft, LOG_EXEMPT);
 	nft_end_rule(nft, NFT_CONTINUE);
 }
 
@@ -127,90 +124,77 @@ static void add_blackhole(struct nft *nft, const struct host_pattern *pattern, u
 	begin_foreign(nft, (struct nft_field){ offset, pattern->host.address, pattern->prefix });
 	if (pattern->port)
 		nft_match_port(nft, protocol, pattern->port);
-	nft_set_mark(nft, SWALLOWED_MARK);
+	nft_set_mark(nft, BLACKHOLE_MARK);
 	nft_end_rule(nft, NF_ACCEPT);
 }
 
-static int add_blackholes(struct nft *nft, const struct host_patterns *patterns)
+static void add_blackholes(struct nft *nft, const struct host_patterns *patterns)
 {
-	if (!patterns->len)
-		return 0;
-	nft_add_hook(nft, "in", NF_INET_PRE_ROUTING);
 	nft_begin_rule(nft, "in");
-	nft_match_mark(nft, SWALLOWED_MARK);
+	nft_match_mark(nft, BLACKHOLE_MARK);
 	nft_end_rule(nft, NF_DROP);
 	FOR_EACH(pattern, patterns) {
 		if (pattern->host.family != nft->family)
 			continue;
-		if (netlink_len(&nft->batch) + PATTERN_ROOM > sizeof(nft->batch.bytes)) {
-			if (nft_commit(nft) < 0)
-				return -1;
-			nft_begin(nft);
-		}
 		add_blackhole(nft, pattern, IPPROTO_TCP);
 		if (pattern->port)
 			add_blackhole(nft, pattern, IPPROTO_UDP);
 	}
-	return 0;
 }
 
-static int add_table(int fd, const struct family *family, const struct host_patterns *blackhole)
+static void add_table(struct nft *nft, const struct ip_version *version,
+		      const struct host_patterns *blackhole)
 {
-	struct nft nft = { fd, family->number };
+	nft->family = version->family;
+	nft_add_table(nft);
+	nft_add_chain(nft, "foreign");
+	nft_add_hook(nft, "out", NF_INET_LOCAL_OUT);
+	if (blackhole->len || version->family == NFPROTO_IPV4)
+		nft_add_hook(nft, "in", NF_INET_PRE_ROUTING);
+	nft_begin_rule(nft, "out");
+	nft_match_ip(nft, NFT_CMP_NEQ, version->loopback);
+	nft_end_with_goto(nft, "foreign");
+	add_exceptions(nft, version);
+	add_log(nft, LOG_CONNECTS);
+	add_log(nft, LOG_DATAGRAMS);
+	if (blackhole->len)
+		add_blackholes(nft, blackhole);
+	nft_begin_rule(nft, "foreign");
+	nft_end_rule(nft, NF_DROP);
+}
 
-	nft_begin(&nft);
-	nft_add_table(&nft);
-	nft_add_chain(&nft, "foreign");
-	nft_add_hook(&nft, "out", NF_INET_LOCAL_OUT);
-	nft_begin_rule(&nft, "out");
-	nft_match_ip(&nft, NFT_CMP_NEQ, family->loopback);
-	nft_end_with_goto(&nft, "foreign");
-	add_exceptions(&nft, family);
-	add_log(&nft, LOG_CONNECTS);
-	add_log(&nft, LOG_DATAGRAMS);
-	if (add_blackholes(&nft, blackhole) < 0)
-		return -1;
-	nft_begin_rule(&nft, "foreign");
-	nft_end_rule(&nft, NF_DROP);
+static void add_resolver(struct nft *nft)
+{
+	nft_add_chain(nft, "resolver");
+	nft_begin_rule(nft, "in");
+	match_address(nft, NFT_CMP_EQ, DESTINATION4, JAR_RESOLVER);
+	nft_end_with_goto(nft, "resolver");
+
+	nft_begin_rule(nft, "resolver");
+	nft_match_port(nft, IPPROTO_UDP, DNS_PORT);
+	nft_log(nft, LOG_QUESTIONS);
+	nft_log(nft, LOG_QUESTIONS_EXEMPT);
+	nft_end_rule(nft, NF_DROP);
+}
+
+int firewall_add_rules(int fd, bool ipv6, const struct host_patterns *blackhole)
+{
+	struct nft nft = { fd };
+
+	add_table(&nft, &versions[0], blackhole);
+	add_resolver(&nft);
+	if (ipv6)
+		add_table(&nft, &versions[1], blackhole);
 	return nft_commit(&nft);
 }
 
-int rules_add_filter(int fd, bool ipv6, const struct host_patterns *blackhole)
-{
-	if (add_table(fd, &families[0], blackhole) < 0)
-		return -1;
-	return ipv6 ? add_table(fd, &families[1], blackhole) : 0;
-}
-
-int rules_divert_datagrams(int fd)
+int firewall_divert_dns(int fd, uint16_t port)
 {
 	struct nft nft = { fd, NFPROTO_IPV4 };
 
-	nft_begin(&nft);
-	nft_add_chain(&nft, "resolver");
-	nft_add_hook(&nft, "in", NF_INET_PRE_ROUTING);
-	nft_begin_rule(&nft, "in");
-	match_address(&nft, NFT_CMP_EQ, DESTINATION4, JAR_RESOLVER);
-	nft_end_with_goto(&nft, "resolver");
-
-	nft_begin_rule(&nft, "resolver");
-	nft_match_port(&nft, IPPROTO_UDP, DNS_PORT);
-	nft_log(&nft, LOG_QUESTIONS);
-	nft_log(&nft, LOG_QUESTIONS_EXCUSED);
-	nft_end_rule(&nft, NF_DROP);
-	return nft_commit(&nft);
-}
-
-int rules_divert_streams(int fd, uint16_t port)
-{
-	struct nft nft = { fd, NFPROTO_IPV4 };
-	struct in_addr resolver;
-
-	inet_pton(AF_INET, JAR_RESOLVER, &resolver);
-	nft_begin(&nft);
 	nft_begin_rule(&nft, "resolver");
 	nft_match_port(&nft, IPPROTO_TCP, DNS_PORT);
-	nft_tproxy(&nft, resolver, port);
+	nft_tproxy(&nft, (struct in_addr){ inet_addr(JAR_RESOLVER) }, port);
 	nft_end_rule(&nft, NFT_CONTINUE);
 	return nft_commit(&nft);
 }

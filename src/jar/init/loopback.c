@@ -1,85 +1,103 @@
+/*
+ * All routes lead through `lo`, so a firewall rule cannot tell multicast that its sender has pinned
+ * to `lo` from multicast that would have left the host. The routes give them different sources:
+ *
+ *	default dev lo src JAR_OUTWARD_SOURCE4
+ *	MULTICAST dev lo src JAR_OUTWARD_SOURCE4, or JAR_ADDRESS6
+ *	MULTICAST dev lo src LOOPBACK table 86, which a sender that names `lo` looks up first
+ *
+ * Programs learn their outward address from the default route, and pin multicast to that.
+ */
 #include "jar/init/loopback.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
-#include <libmnl/libmnl.h>
+#include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
-#include <net/if.h>
 
+#include "base/fd.h"
+#include "base/netlink.h"
 #include "config/address.h"
 
-#define LOOPBACK_INDEX 1 /* in every network namespace */
+#define PINNED_TABLE 86
 
-union netlink_buffer {
-	struct nlmsghdr header;
-	char bytes[512];
+/*
+ * A kernel with one routing table puts the pinned routes there too. So they come first, and the
+ * next ones replace them; pinned multicast is then an attempt like any other.
+ */
+static const struct route {
+	uint8_t family, table;
+	const char *range;
+	uint8_t prefix;
+	const char *source;
+} routes[] = {
+	{ AF_INET, PINNED_TABLE, "224.0.0.0", 4, "127.0.0.1" },
+	{ AF_INET, RT_TABLE_MAIN, "224.0.0.0", 4, JAR_OUTWARD_SOURCE4 },
+	{ AF_INET, RT_TABLE_MAIN, NULL, 0, JAR_OUTWARD_SOURCE4 },
+	{ AF_INET6, PINNED_TABLE, "ff00::", 8, "::1" },
+	{ AF_INET6, RT_TABLE_MAIN, "ff00::", 8, JAR_ADDRESS6 },
+	{ AF_INET6, RT_TABLE_MAIN, NULL, 0, NULL },
 };
-
-static void close_socket(struct mnl_socket **netlink)
-{
-	if (*netlink)
-		mnl_socket_close(*netlink);
-}
-
-static int ask(struct mnl_socket *netlink, union netlink_buffer *buffer)
-{
-	buffer->header.nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
-	if (mnl_socket_sendto(netlink, buffer, buffer->header.nlmsg_len) < 0)
-		return -1;
-
-	ssize_t len = mnl_socket_recvfrom(netlink, buffer, sizeof(*buffer));
-
-	return len < 0 || mnl_cb_run(buffer, len, 0, 0, NULL, NULL) < 0 ? -1 : 0;
-}
-
-static int bring_up(struct mnl_socket *netlink)
-{
-	union netlink_buffer buffer = { .bytes = { 0 } };
-	struct nlmsghdr *header = mnl_nlmsg_put_header(&buffer);
-	struct ifinfomsg *link = mnl_nlmsg_put_extra_header(header, sizeof(*link));
-
-	header->nlmsg_type = RTM_NEWLINK;
-	link->ifi_index = LOOPBACK_INDEX;
-	link->ifi_flags = IFF_UP;
-	link->ifi_change = IFF_UP;
-	return ask(netlink, &buffer);
-}
-
-static int add_address(struct mnl_socket *netlink, int family, const char *local, const char *peer,
-		       int prefix)
-{
-	union netlink_buffer buffer = { .bytes = { 0 } };
-	struct nlmsghdr *header = mnl_nlmsg_put_header(&buffer);
-	struct ifaddrmsg *address = mnl_nlmsg_put_extra_header(header, sizeof(*address));
-	size_t len = family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr);
-	struct in6_addr bytes;
-
-	header->nlmsg_type = RTM_NEWADDR;
-	header->nlmsg_flags = NLM_F_CREATE;
-	address->ifa_family = family;
-	address->ifa_prefixlen = prefix;
-	address->ifa_flags = IFA_F_NODAD;
-	address->ifa_scope = family == AF_INET ? RT_SCOPE_HOST : RT_SCOPE_UNIVERSE;
-	address->ifa_index = LOOPBACK_INDEX;
-	inet_pton(family, local, &bytes);
-	mnl_attr_put(header, IFA_LOCAL, len, &bytes);
-	inet_pton(family, peer, &bytes);
-	mnl_attr_put(header, IFA_ADDRESS, len, &bytes);
-	return ask(netlink, &buffer);
-}
 
 int loopback_set_up(bool *has_ipv6, struct error *error)
 {
-	AUTO(close_socket)
-	struct mnl_socket *netlink = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	AUTO_CLOSE int fd = netlink_open(NETLINK_ROUTE);
+	struct netlink_batch batch = { 0 };
 
 	/* The address comes first, or the kernel adds its own 127.0.0.1, which has no peer. */
-	if (!netlink || add_address(netlink, AF_INET, "127.0.0.1", JAR_ADDRESS4, 8) < 0 ||
-	    bring_up(netlink) < 0)
+	netlink_add_loopback_address(&batch, AF_INET, "127.0.0.1", JAR_ADDRESS4, 8);
+	netlink_add_loopback_up(&batch);
+	if (fd < 0 || netlink_command(fd, &batch) < 0)
 		return error_set(error, errno, "cannot bring up the jar's loopback");
-	*has_ipv6 = add_address(netlink, AF_INET6, JAR_ADDRESS6, JAR_ADDRESS6, 128) == 0;
+	netlink_add_loopback_address(&batch, AF_INET6, JAR_ADDRESS6, NULL, 128);
+	*has_ipv6 = netlink_command(fd, &batch) == 0;
 	/* IPv6 may not be built in, or may be switched off. */
 	if (*has_ipv6 || errno == EOPNOTSUPP || errno == EAFNOSUPPORT || errno == EACCES)
 		return 0;
 	return error_set(error, errno, "cannot give the jar's loopback its IPv6 address");
+}
+
+static void add_route(struct netlink_batch *batch, const struct route *route)
+{
+	const struct rtmsg header = {
+		.rtm_family = route->family,
+		.rtm_dst_len = route->prefix,
+		.rtm_table = route->table,
+		.rtm_protocol = RTPROT_STATIC,
+		.rtm_scope = RT_SCOPE_LINK,
+		/* IPv6 turns a unicast route through `lo` into one that rejects. */
+		.rtm_type = route->family == AF_INET ? RTN_UNICAST : RTN_LOCAL,
+	};
+	struct nlmsghdr *request = netlink_add(batch, RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE,
+					       &header, sizeof(header));
+
+	mnl_attr_put_u32(request, RTA_OIF, LOOPBACK_INDEX);
+	netlink_put_address(request, RTA_DST, route->family, route->range);
+	netlink_put_address(request, RTA_PREFSRC, route->family, route->source);
+}
+
+static int add_routes(int fd, uint8_t family)
+{
+	const struct fib_rule_hdr rule = { .family = family,
+					   .table = PINNED_TABLE,
+					   .action = FR_ACT_TO_TBL };
+	struct netlink_batch batch = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+		if (routes[i].family == family)
+			add_route(&batch, &routes[i]);
+	mnl_attr_put_strz(netlink_add(&batch, RTM_NEWRULE, NLM_F_CREATE, &rule, sizeof(rule)),
+			  FRA_OIFNAME, "lo");
+	/* A kernel with one table refuses the rule. */
+	return netlink_command(fd, &batch) < 0 && errno != EOPNOTSUPP && errno != EAFNOSUPPORT ? -1
+											       : 0;
+}
+
+int loopback_add_routes(bool ipv6)
+{
+	AUTO_CLOSE int fd = netlink_open(NETLINK_ROUTE);
+
+	if (fd < 0 || add_routes(fd, AF_INET) < 0)
+		return -1;
+	/* EACCES: the kernel has IPv6, but new interfaces come with it switched off. */
+	return ipv6 && add_routes(fd, AF_INET6) < 0 && errno != EACCES ? -1 : 0;
 }

@@ -1,26 +1,32 @@
 #include "jar/init/nft.h"
 
+#include <errno.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <netinet/udp.h>
 #include <stddef.h>
 
 #define TABLE "belljar"
 
-void nft_begin(struct nft *nft)
-{
-	nft->batch.last = NULL;
-	netlink_add_netfilter(&nft->batch, NFNL_MSG_BATCH_BEGIN, 0, AF_UNSPEC,
-			      NFNL_SUBSYS_NFTABLES);
-}
+/* More of a batch than any rule takes. */
+#define RULE_ROOM 2048
 
 int nft_commit(struct nft *nft)
 {
 	netlink_add_netfilter(&nft->batch, NFNL_MSG_BATCH_END, 0, AF_UNSPEC, NFNL_SUBSYS_NFTABLES);
-	return netlink_command(nft->fd, &nft->batch);
+	if (!nft->code && netlink_command(nft->fd, &nft->batch) < 0)
+		nft->code = errno;
+	nft->batch.last = NULL;
+	errno = nft->code;
+	return nft->code ? -1 : 0;
 }
 
 static struct nlmsghdr *add_object(struct nft *nft, uint16_t type)
 {
+	if (netlink_len(&nft->batch) + RULE_ROOM > sizeof(nft->batch.bytes))
+		nft_commit(nft);
+	if (!nft->batch.last)
+		netlink_add_netfilter(&nft->batch, NFNL_MSG_BATCH_BEGIN, 0, AF_UNSPEC,
+				      NFNL_SUBSYS_NFTABLES);
 	return netlink_add_netfilter(&nft->batch, NFNL_SUBSYS_NFTABLES << 8 | type,
 				     NLM_F_CREATE | NLM_F_APPEND, nft->family, 0);
 }

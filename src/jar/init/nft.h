@@ -8,19 +8,21 @@
 
 #include "base/netlink.h"
 
-/* Set the first two members, and begin with nft_begin(). */
+/* Set the first two members; the rest starts as zeroes. */
 struct nft {
 	int fd;		/* NETLINK_NETFILTER */
 	uint8_t family; /* NFPROTO_, for what is added next */
+	int code;	/* the errno of the first transaction that failed */
 	struct netlink_batch batch;
 	struct nlattr *expressions, *expression, *data; /* of the rule that is being written */
 };
 
-/* A transaction takes effect as a whole or not at all. The commit sets errno if it gives -1. */
-void nft_begin(struct nft *nft);
+/*
+ * Sends what was added, as one transaction; only what outgrows a batch takes several. Gives -1 and
+ * sets errno if any of them failed.
+ */
 int nft_commit(struct nft *nft);
 
-/* These leave alone what exists already. */
 void nft_add_table(struct nft *nft);
 void nft_add_chain(struct nft *nft, const char *name);
 void nft_add_hook(struct nft *nft, const char *name, enum nf_inet_hooks hook);

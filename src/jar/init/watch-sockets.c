@@ -9,8 +9,7 @@
 #include "base/netlink.h"
 #include "config/address.h"
 #include "jar/init/firewall.h"
-#include "watch/overflow.h"
-#include "watch/packet.h"
+#include "jar/init/loopback.h"
 
 /* Of the listener for diverted connections; above the kernel's ephemeral range. */
 #define DIVERTED_PORT 61353
@@ -33,12 +32,7 @@ static int open_log(uint16_t group, uint32_t head)
 
 	AUTO_CLOSE int fd = netlink_open(NETLINK_NETFILTER);
 
-	/* Without NO_ENOBUFS a socket that overflowed drops everything until it is empty. */
-	if (fd < 0 || overflow_delay(fd) < 0 ||
-	    setsockopt(fd, SOL_NETLINK, NETLINK_NO_ENOBUFS, &(int){ 1 }, sizeof(int)) < 0 ||
-	    netlink_command(fd, &batch) < 0)
-		return -1;
-	return fd_take(&fd);
+	return fd < 0 || netlink_command(fd, &batch) < 0 ? -1 : fd_take(&fd);
 }
 
 /* A raw socket of this protocol only sends, so loopback traffic is not copied to it. */
@@ -61,8 +55,7 @@ static int open_filter(struct watch_sockets *sockets, const struct plan *plan)
 	sockets->raw6 = open_raw(AF_INET6);
 	if (sockets->raw6 < 0 && errno != EAFNOSUPPORT)
 		return -1;
-	/* Closing the socket right after a commit would wait for RCU, so take one that stays. */
-	return rules_add_filter(sockets->logs[0], sockets->raw6 >= 0, &plan->blackhole);
+	return firewall_add_rules(sockets->logs[0], sockets->raw6 >= 0, &plan->blackhole);
 }
 
 /* A passing shortage must not decide how closely a run is watched. */
@@ -86,28 +79,29 @@ static int open_diverted_listener(int netlink)
 	AUTO_CLOSE int fd = open_bound(SOCK_STREAM, DIVERTED_PORT);
 
 	if (fd < 0 || setsockopt(fd, SOL_IP, IP_TRANSPARENT, &(int){ 1 }, sizeof(int)) < 0 ||
-	    rules_divert_streams(netlink, DIVERTED_PORT) < 0)
+	    firewall_divert_dns(netlink, DIVERTED_PORT) < 0)
 		return -1;
 	return fd_take(&fd);
 }
 
+/* A socket on port 53 would keep the command from binding that port of 0.0.0.0, so it is the second
+ * choice. */
 static int open_resolver(struct watch_sockets *sockets)
 {
 	if (sockets->unwatched_cause) {
 		sockets->logs[LOG_QUESTIONS] = open_bound(SOCK_DGRAM, DNS_PORT);
-		if (sockets->logs[LOG_QUESTIONS] < 0 ||
-		    overflow_delay(sockets->logs[LOG_QUESTIONS]) < 0)
+		if (sockets->logs[LOG_QUESTIONS] < 0)
 			return -1;
 	} else {
-		if (rules_divert_datagrams(sockets->logs[0]) < 0)
-			return -1;
 		sockets->dns_listener = open_diverted_listener(sockets->logs[0]);
+		if (sockets->dns_listener >= 0)
+			return 0;
 		/* ENOENT: the kernel lacks nft_tproxy. */
-		if (sockets->dns_listener >= 0 ||
-		    (errno != ENOENT && errno != EOPNOTSUPP && errno != EPERM))
-			return sockets->dns_listener;
+		if (errno != ENOENT && errno != EOPNOTSUPP && errno != EPERM)
+			return -1;
 	}
-	return sockets->dns_listener = open_bound(SOCK_STREAM, DNS_PORT);
+	sockets->dns_listener = open_bound(SOCK_STREAM, DNS_PORT);
+	return sockets->dns_listener < 0 ? -1 : 0;
 }
 
 int watch_sockets_open(struct watch_sockets *sockets, const struct plan *plan, struct error *error)
@@ -121,7 +115,7 @@ int watch_sockets_open(struct watch_sockets *sockets, const struct plan *plan, s
 			fd_close(&sockets->logs[group]);
 		fd_close(&sockets->raw4);
 		fd_close(&sockets->raw6);
-	} else if (routes_add(sockets->raw6 >= 0) < 0) {
+	} else if (loopback_add_routes(sockets->raw6 >= 0) < 0) {
 		return error_set(error, errno, "cannot add the jar's default routes");
 	}
 	if (open_resolver(sockets) < 0)

@@ -13,81 +13,81 @@
 #include "watch/server.h"
 
 /* A runner, and what keeps it: a connection, or after `detach` its process. */
-struct holding {
-	struct runner runner; /* first, for holding_of() */
-	struct control *control;
+struct kept_runner {
+	struct runner runner; /* first, for kept_of() */
+	struct control_socket *control;
 	unsigned int connections;
 	struct loop_watch process;
 };
 
 static pid_t newest_pid(void *data)
 {
-	struct control *control = data;
+	struct control_socket *control = data;
 
 	if (control->load_file < 0)
 		control->load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-	return census_newest_pid(control->load_file);
+	return ranking_newest_pid(control->load_file);
 }
 
-static struct holding *holding_of(struct runner *runner)
+static struct kept_runner *kept_of(struct runner *runner)
 {
-	return (struct holding *)runner;
+	return (struct kept_runner *)runner;
 }
 
-static void forget(struct holding *holding)
+static void forget(struct kept_runner *kept)
 {
-	struct control *control = holding->control;
-	size_t kept = 0;
+	struct control_socket *control = kept->control;
+	size_t len = 0;
 
 	/* The last words of a runner that crashed still carry its label. */
-	control->drain(control->data);
+	watcher_drain(control->watcher);
 	FOR_EACH(runner, &control->runners)
-		if (*runner != &holding->runner)
-			control->runners.items[kept++] = *runner;
-	control->runners.len = kept;
-	control->excuse(control->data);
-	loop_watch(control->loop, &holding->process, 0);
-	fd_close(&holding->process.fd);
-	runner_clear(&holding->runner);
-	free(holding);
+		if (*runner != &kept->runner)
+			control->runners.items[len++] = *runner;
+	control->runners.len = len;
+	watcher_note_waivers(control->watcher);
+	loop_watch(control->loop, &kept->process, 0);
+	fd_close(&kept->process.fd);
+	runner_clear(&kept->runner);
+	free(kept);
 }
 
 static void on_process_ended(void *data, uint32_t events)
 {
-	struct holding *holding = data;
+	struct kept_runner *kept = data;
 
 	(void)events;
-	holding->runner.detached = false;
-	loop_watch(holding->control->loop, &holding->process, 0);
-	if (!holding->connections)
-		forget(holding);
+	kept->runner.detached = false;
+	loop_watch(kept->control->loop, &kept->process, 0);
+	if (!kept->connections)
+		forget(kept);
 }
 
-static bool watch_process(struct holding *holding)
+static bool watch_process(struct kept_runner *kept)
 {
-	if (holding->process.fd < 0)
-		holding->process.fd = (int)syscall(SYS_pidfd_open, holding->runner.pid, 0);
-	return loop_watch(holding->control->loop, &holding->process, EPOLLIN) == 0;
+	if (kept->process.fd < 0)
+		kept->process.fd = (int)syscall(SYS_pidfd_open, kept->runner.pid, 0);
+	return loop_watch(kept->control->loop, &kept->process, EPOLLIN) == 0;
 }
 
 static void on_connected(void *data, struct client *client)
 {
-	struct control *control = data;
+	struct control_socket *control = data;
 	struct request_scope *scope = xcalloc(1, sizeof(*scope));
-	struct holding *holding = xcalloc(1, sizeof(*holding));
+	struct kept_runner *kept = xcalloc(1, sizeof(*kept));
 	struct ucred peer = { 0 };
 
 	getsockopt(client->watch.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
-	*holding = (struct holding){
+	*kept = (struct kept_runner){
 		.runner.pid = peer.pid,
 		.control = control,
 		.connections = 1,
-		.process = { -1, on_process_ended, holding },
+		.process = { -1, on_process_ended, kept },
 	};
 	*scope = (struct request_scope){
 		.settings = control->plan->settings,
 		.attempts = control->attempts,
-		.runner = &holding->runner,
+		.runner = &kept->runner,
 		.newest_pid = newest_pid,
 		.data = control,
 		.runners = &control->runners,
@@ -98,35 +98,35 @@ static void on_connected(void *data, struct client *client)
 static void on_gone(void *data, struct client *client)
 {
 	AUTO_FREE struct request_scope *scope = client->data;
-	struct holding *holding = holding_of(scope->runner);
+	struct kept_runner *kept = kept_of(scope->runner);
 
 	(void)data;
-	if (--holding->connections == 0 && !(holding->runner.detached && watch_process(holding)))
-		forget(holding);
+	if (--kept->connections == 0 && !(kept->runner.detached && watch_process(kept)))
+		forget(kept);
 }
 
 static size_t serve(void *data, struct client *client, const char *bytes, size_t len)
 {
-	struct control *control = data;
+	struct control_socket *control = data;
 	struct request_scope *scope = client->data;
 	struct runner *own = scope->runner;
 	bool begun = scope->begun;
 
 	/* Once is enough for requests that came in one write. */
 	if (bytes == client->in.data)
-		control->drain(control->data);
+		watcher_drain(control->watcher);
 
 	size_t used = request_serve(scope, bytes, len, &client->out);
 
 	/* Any sooner, a blank runner would take attempts from the one that is to be resumed. */
 	if (scope->runner != own) {
-		holding_of(scope->runner)->connections++;
-		free(holding_of(own));
+		kept_of(scope->runner)->connections++;
+		free(kept_of(own));
 	} else if (scope->begun && !begun) {
 		*LIST_ADD(&control->runners) = own;
 	}
 	if (used && !memchr(bytes + used, '\n', len - used))
-		control->excuse(control->data);
+		watcher_note_waivers(control->watcher);
 	return used;
 }
 
@@ -138,7 +138,7 @@ static const struct service service = {
 	.serve = serve,
 };
 
-static int open_socket(struct control *control, struct loop *loop)
+static int open_socket(struct control_socket *control)
 {
 	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = CONTROL_PATH };
 
@@ -150,14 +150,13 @@ static int open_socket(struct control *control, struct loop *loop)
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
 		return -1;
 	control->load_file = -1;
-	control->loop = loop;
-	control->server = server_open(loop, fd_take(&fd), &service, control);
+	control->server = server_open(control->loop, fd_take(&fd), &service, control);
 	return control->server ? 0 : -1;
 }
 
-int control_open(struct control *control, struct loop *loop, struct error *error)
+int control_open(struct control_socket *control, struct error *error)
 {
-	if (open_socket(control, loop) == 0 || errno == EROFS || errno == EACCES || errno == ENOENT)
+	if (open_socket(control) == 0 || errno == EROFS || errno == EACCES || errno == ENOENT)
 		return 0;
 	return error_set(error, errno, "cannot listen on " CONTROL_PATH);
 }

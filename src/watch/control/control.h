@@ -1,27 +1,23 @@
 /* The socket of belljar-control(7). */
 #pragma once
 
-#include "base/error.h"
-#include "base/loop.h"
-#include "plan/plan.h"
 #include "watch/control/runner.h"
+#include "watch/watcher.h"
 
 #define CONTROL_FOLDER "/run/belljar"
 #define CONTROL_PATH CONTROL_FOLDER "/control"
 
-/* Set the first five members; the rest starts as zeroes. */
-struct control {
+/* Set the first four members; the rest starts as zeroes. */
+struct control_socket {
 	const struct plan *plan;
 	struct attempts *attempts;
-	void (*drain)(void *data);  /* brings `attempts` up to date */
-	void (*excuse)(void *data); /* the waivers of `runners` may have changed */
-	void *data;
+	struct watcher *watcher; /* it keeps `attempts` up to date */
+	struct loop *loop;
 
 	struct runners runners;
-	struct loop *loop;
 	struct server *server;
 	int load_file;
 };
 
 /* Succeeds without a socket if that folder cannot be written. */
-int control_open(struct control *control, struct loop *loop, struct error *error);
+int control_open(struct control_socket *control, struct error *error);

@@ -7,106 +7,87 @@
 /* A list in a reply ends with the entry that takes it past this size. */
 #define PAGE_SIZE_MAX (32 << 10)
 
-/* Each of these gets NULL for a missing argument, and adds to the open reply. */
-static int serve_hello(struct request_scope *scope, const char *argument, struct json *reply,
-		       struct error *error)
-{
-	const struct settings *settings = scope->settings;
+struct control_request {
+	struct request_scope *scope;
+	const char *argument; /* NULL if there is none */
+	struct json *reply;   /* an open object, to add to */
+	struct error *error;
+};
 
-	if (argument)
-		return error_set(error, 0, "hello takes no argument");
-	json_int(reply, "protocol", CONTROL_PROTOCOL);
-	json_string(reply, "attempts", setting_find("attempts")->choices[settings->attempts]);
-	json_bool(reply, "waivers", settings->waivers == WAIVERS_YES);
-	json_string(reply, "watched", attempts_watched(scope->attempts));
+static int serve_hello(const struct control_request *request)
+{
+	const struct settings *settings = request->scope->settings;
+
+	json_int(request->reply, "protocol", CONTROL_PROTOCOL);
+	json_string(request->reply, "attempts",
+		    setting_find("attempts")->choices[settings->attempts]);
+	json_bool(request->reply, "waivers", settings->waivers == WAIVERS_YES);
+	json_string(request->reply, "watched", attempts_watched(request->scope->attempts));
 	return 0;
 }
 
-static int serve_test(struct request_scope *scope, const char *label, struct json *reply,
-		      struct error *error)
+static int serve_test(const struct control_request *request)
 {
-	(void)reply;
-	(void)error;
-	runner_set_label(scope->runner, label, scope->newest_pid(scope->data));
+	runner_set_label(request->scope->runner, request->argument,
+			 request->scope->newest_pid(request->scope->data));
 	return 0;
 }
 
-static int serve_detach(struct request_scope *scope, const char *argument, struct json *reply,
-			struct error *error)
+static int serve_detach(const struct control_request *request)
 {
-	if (argument)
-		return error_set(error, 0, "detach takes no argument");
-	if (scope->runners->len >= CONNECTIONS_MAX)
-		return error_set(error, 0, "too many runners; keep one for each process");
-	scope->runner->detached = true;
-	json_int(reply, "runner", scope->runner->pid);
+	if (request->scope->runners->len >= CONNECTIONS_MAX)
+		return error_set(request->error, 0, "too many runners; keep one for each process");
+	request->scope->runner->detached = true;
+	json_int(request->reply, "runner", request->scope->runner->pid);
 	return 0;
 }
 
-static int serve_resume(struct request_scope *scope, const char *argument, struct json *reply,
-			struct error *error)
+static int serve_resume(const struct control_request *request)
 {
 	struct runner *runner = NULL;
 	uint64_t pid;
 
-	(void)reply;
-	if (scope->begun)
-		return error_set(error, 0, "resume must be a connection's first request");
-	if (argument && text_to_number(argument, INT32_MAX, &pid))
-		runner = runners_find_detached(scope->runners, (pid_t)pid);
+	if (request->scope->begun)
+		return error_set(request->error, 0, "resume must be a connection's first request");
+	if (request->argument && text_to_number(request->argument, INT32_MAX, &pid))
+		runner = runners_find_detached(request->scope->runners, (pid_t)pid);
 	if (!runner)
-		return error_set(error, 0, "resume needs a living runner's number from detach");
-	scope->runner = runner;
+		return error_set(request->error, 0,
+				 "resume needs a living runner's number from detach");
+	request->scope->runner = runner;
 	return 0;
 }
 
-static int serve_leave(struct request_scope *scope, const char *argument, struct json *reply,
-		       struct error *error)
+static int serve_leave(const struct control_request *request)
 {
-	(void)reply;
-	if (argument)
-		return error_set(error, 0, "leave takes no argument");
-	scope->runner->detached = false;
+	request->scope->runner->detached = false;
 	return 0;
 }
 
-static int check_waivers(const struct request_scope *scope, struct error *error)
+static int serve_waive(const struct control_request *request)
 {
-	if (scope->settings->waivers == WAIVERS_NO)
-		return error_set(error, 0, "this jar runs with `waivers no`");
-	return 0;
-}
+	struct runner *runner = request->scope->runner;
 
-static int serve_waive(struct request_scope *scope, const char *pattern, struct json *reply,
-		       struct error *error)
-{
-	struct runner *runner = scope->runner;
-
-	(void)reply;
-	if (check_waivers(scope, error) < 0)
-		return -1;
-	if (!pattern)
-		return error_set(error, 0, "waive needs a host pattern, or *");
-	if (streq(pattern, "*")) {
+	if (!request->argument)
+		return error_set(request->error, 0, "waive needs a host pattern, or *");
+	if (streq(request->argument, "*")) {
 		runner->waives_all = true;
 		return 0;
 	}
 	if (runner->waivers.len == WAIVERS_MAX)
-		return error_set(error, 0, "at most %d patterns hold at a time", WAIVERS_MAX);
-	return host_patterns_add(&runner->waivers, pattern, error);
+		return error_set(request->error, 0, "at most %d patterns hold at a time",
+				 WAIVERS_MAX);
+	return host_patterns_add(&runner->waivers, request->argument, request->error);
 }
 
-static int serve_waive_attempt(struct request_scope *scope, const char *argument,
-			       struct json *reply, struct error *error)
+static int serve_waive_attempt(const struct control_request *request)
 {
 	uint64_t id;
 
-	(void)reply;
-	if (check_waivers(scope, error) < 0)
-		return -1;
-	if (!argument || !text_to_number(argument, INT32_MAX, &id) || id >= scope->attempts->len)
-		return error_set(error, 0, "waive-attempt needs an id from take or list");
-	scope->attempts->items[id].waived = true;
+	if (!request->argument || !text_to_number(request->argument, INT32_MAX, &id) ||
+	    id >= request->scope->attempts->len)
+		return error_set(request->error, 0, "waive-attempt needs an id from take or list");
+	request->scope->attempts->items[id].waived = true;
 	return 0;
 }
 
@@ -118,69 +99,70 @@ static void begin_entry(struct json *reply, size_t id, const struct attempt *att
 	attempt_add_json(reply, attempt);
 }
 
-static void end_page(struct json *reply, uint64_t unlisted, uint64_t excused, bool more)
+static void end_page(struct json *reply, uint64_t unlisted, uint64_t exempt, bool more)
 {
 	json_end_array(reply);
 	json_int(reply, "unlisted", (int64_t)unlisted);
-	json_int(reply, "unlisted_excused", (int64_t)excused);
+	json_int(reply, "unlisted_excused", (int64_t)exempt);
 	json_bool(reply, "more", more);
 }
 
-static int serve_take(struct request_scope *scope, const char *argument, struct json *reply,
-		      struct error *error)
+static int serve_take(const struct control_request *request)
 {
-	struct runner *runner = scope->runner;
+	struct runner *runner = request->scope->runner;
 	size_t taken = 0;
 
-	if (argument)
-		return error_set(error, 0, "take takes no argument");
-	json_begin_array(reply, "attempts");
-	for (; taken < runner->news.len && reply->out.len < PAGE_SIZE_MAX; taken++) {
-		struct news *news = &runner->news.items[taken];
-		struct attempt growth = scope->attempts->items[news->id];
+	json_begin_array(request->reply, "attempts");
+	for (; taken < runner->grown.len && request->reply->out.len < PAGE_SIZE_MAX; taken++) {
+		struct grown_entry *entry = &runner->grown.items[taken];
+		struct attempt growth = request->scope->attempts->items[entry->id];
 
-		growth.count = runner->counts.items[news->id];
-		runner->counts.items[news->id] = 0;
-		begin_entry(reply, news->id, &growth);
-		json_string(reply, "started_in", news->started_in);
-		json_end_object(reply);
-		free(news->started_in);
+		growth.count = runner->counts.items[entry->id];
+		runner->counts.items[entry->id] = 0;
+		begin_entry(request->reply, entry->id, &growth);
+		json_string(request->reply, "started_in", entry->started_in);
+		json_end_object(request->reply);
+		free(entry->started_in);
 	}
-	runner->news.len -= taken;
+	runner->grown.len -= taken;
 	if (taken)
-		memmove(runner->news.items, runner->news.items + taken,
-			runner->news.len * sizeof(*runner->news.items));
-	end_page(reply, runner->unlisted, runner->unlisted_excused, runner->news.len > 0);
+		memmove(runner->grown.items, runner->grown.items + taken,
+			runner->grown.len * sizeof(*runner->grown.items));
+	end_page(request->reply, runner->unlisted, runner->unlisted_excused, runner->grown.len > 0);
 	runner->unlisted = runner->unlisted_excused = 0;
 	return 0;
 }
 
-static int serve_list(struct request_scope *scope, const char *argument, struct json *reply,
-		      struct error *error)
+static int serve_list(const struct control_request *request)
 {
-	const struct attempts *attempts = scope->attempts;
+	const struct attempts *attempts = request->scope->attempts;
 	uint64_t id = 0;
 
-	if (argument && !text_to_number(argument, INT32_MAX, &id))
-		return error_set(error, 0, "list takes an id, or nothing");
-	json_begin_array(reply, "attempts");
-	for (; id < attempts->len && reply->out.len < PAGE_SIZE_MAX; id++) {
-		begin_entry(reply, id, &attempts->items[id]);
-		json_end_object(reply);
+	if (request->argument && !text_to_number(request->argument, INT32_MAX, &id))
+		return error_set(request->error, 0, "list takes an id, or nothing");
+	json_begin_array(request->reply, "attempts");
+	for (; id < attempts->len && request->reply->out.len < PAGE_SIZE_MAX; id++) {
+		begin_entry(request->reply, id, &attempts->items[id]);
+		json_end_object(request->reply);
 	}
-	end_page(reply, attempts->unlisted, attempts->unlisted_excused, id < attempts->len);
+	end_page(request->reply, attempts->unlisted, attempts->unlisted_excused,
+		 id < attempts->len);
 	return 0;
 }
 
 static const struct {
 	const char *word;
-	int (*serve)(struct request_scope *scope, const char *argument, struct json *reply,
-		     struct error *error);
+	int (*serve)(const struct control_request *request);
+	bool takes_argument, waives;
 } requests[] = {
-	{ "hello", serve_hello },   { "test", serve_test },
-	{ "waive", serve_waive },   { "waive-attempt", serve_waive_attempt },
-	{ "take", serve_take },	    { "list", serve_list },
-	{ "detach", serve_detach }, { "resume", serve_resume },
+	{ "hello", serve_hello },
+	{ "test", serve_test, true },
+	{ "waive", serve_waive, true, .waives = true },
+	{ "waive-attempt", serve_waive_attempt, true, .waives = true },
+	{ "take", serve_take },
+	{ "list", serve_list, true },
+	{ "detach", serve_detach },
+	{ "resume", serve_resume, true },
 	{ "leave", serve_leave },
 };
 
@@ -195,11 +177,18 @@ static int serve_line(struct request_scope *scope, const char *bytes, size_t len
 	AUTO_FREE char *line = xstrndup(bytes, len);
 	char *argument = line;
 	const char *word = strsep(&argument, " ");
+	const struct control_request request = { scope, argument && *argument ? argument : NULL,
+						 reply, error };
 
-	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
-		if (streq(word, requests[i].word))
-			return requests[i].serve(scope, argument && *argument ? argument : NULL,
-						 reply, error);
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+		if (!streq(word, requests[i].word))
+			continue;
+		if (request.argument && !requests[i].takes_argument)
+			return error_set(error, 0, "%s takes no argument", word);
+		if (requests[i].waives && scope->settings->waivers == WAIVERS_NO)
+			return error_set(error, 0, "this jar runs with `waivers no`");
+		return requests[i].serve(&request);
+	}
 	return error_set(error, 0, "unknown request; see belljar-control(7)");
 }
 

@@ -8,27 +8,27 @@
 
 #define RUNNER_VARIABLE "BELLJAR_RUNNER"
 #define ENVIRONMENT_MAX (1 << 20)
-#define ERAS_MAX 1024
+#define PAST_LABELS_MAX 1024
 
-static void forget_eras(struct runner *runner, size_t count)
+static void forget_labels(struct runner *runner, size_t count)
 {
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++)
-		free(runner->eras.items[i].label);
-	runner->eras.len -= count;
-	memmove(runner->eras.items, runner->eras.items + count,
-		runner->eras.len * sizeof(*runner->eras.items));
+		free(runner->past_labels.items[i].label);
+	runner->past_labels.len -= count;
+	memmove(runner->past_labels.items, runner->past_labels.items + count,
+		runner->past_labels.len * sizeof(*runner->past_labels.items));
 }
 
 void runner_clear(struct runner *runner)
 {
-	forget_eras(runner, runner->eras.len);
-	FOR_EACH(news, &runner->news)
-		free(news->started_in);
+	forget_labels(runner, runner->past_labels.len);
+	FOR_EACH(entry, &runner->grown)
+		free(entry->started_in);
 	host_patterns_clear(&runner->waivers);
-	free(runner->eras.items);
-	free(runner->news.items);
+	free(runner->past_labels.items);
+	free(runner->grown.items);
 	free(runner->counts.items);
 	free(runner->label);
 	*runner = (struct runner){ 0 };
@@ -38,12 +38,12 @@ void runner_set_label(struct runner *runner, const char *label, pid_t newest)
 {
 	if (newest < runner->label_after) {
 		/* The pids have wrapped around, and no longer tell who came first. */
-		forget_eras(runner, runner->eras.len);
+		forget_labels(runner, runner->past_labels.len);
 	} else if (runner->label && newest > runner->label_after) {
-		if (runner->eras.len == ERAS_MAX)
-			forget_eras(runner, ERAS_MAX / 2);
-		*LIST_ADD(&runner->eras) =
-			(struct era){ TAKE(runner->label), runner->label_after, newest };
+		if (runner->past_labels.len == PAST_LABELS_MAX)
+			forget_labels(runner, PAST_LABELS_MAX / 2);
+		*LIST_ADD(&runner->past_labels) =
+			(struct past_label){ TAKE(runner->label), runner->label_after, newest };
 	}
 	free(runner->label);
 	runner->label = label ? xstrdup(label) : NULL;
@@ -109,19 +109,19 @@ static bool may_have_started(const struct runner *runner, const struct owner *ow
 	return !owner->pids.len || owner->pids.items[0] > runner->pid;
 }
 
-void runners_suspect(const struct runners *runners, const struct owner *owner,
-		     struct runners *suspects)
+void runners_find_candidates(const struct runners *runners, const struct owner *owner,
+			     struct runners *candidates)
 {
 	struct runner *sure = runners->len ? find_by_owner(runners, owner) : NULL;
 
 	if (sure) {
-		*LIST_ADD(suspects) = sure;
+		*LIST_ADD(candidates) = sure;
 		return;
 	}
 	FOR_EACH(runner, runners)
 		if (find_by_pid(runners, (*runner)->pid) == *runner &&
 		    may_have_started(*runner, owner))
-			*LIST_ADD(suspects) = *runner;
+			*LIST_ADD(candidates) = *runner;
 }
 
 bool runners_waive(const struct runners *runners, const struct attempt *attempt)
@@ -133,17 +133,17 @@ bool runners_waive(const struct runners *runners, const struct attempt *attempt)
 	return false;
 }
 
-void runners_label(const struct runners *suspects, struct attempt *attempt)
+void runners_label(const struct runners *candidates, struct attempt *attempt)
 {
-	FOR_EACH(each, suspects) {
+	FOR_EACH(each, candidates) {
 		const struct runner *runner = *each;
 
-		if (suspects->len == 1)
+		if (candidates->len == 1)
 			attempt->test = runner->label;
 		else
 			strv_take(&attempt->candidates, runner->label);
 	}
-	attempt->waived = runners_waive(suspects, attempt);
+	attempt->waived = runners_waive(candidates, attempt);
 }
 
 /* The first of the owner's line that is not the runner or above it; 0 for the runner itself. */
@@ -159,34 +159,34 @@ static char *earlier_label(const struct runner *runner, const struct owner *owne
 {
 	pid_t branch = branch_of(runner, owner);
 
-	FOR_EACH(era, &runner->eras)
-		if (branch > era->after && branch <= era->last)
-			return xstrdup(era->label);
+	FOR_EACH(past, &runner->past_labels)
+		if (branch > past->after && branch <= past->last)
+			return xstrdup(past->label);
 	return NULL;
 }
 
-void runners_tell(const struct runners *suspects, const struct owner *owner, size_t id,
+void runners_tell(const struct runners *candidates, const struct owner *owner, size_t id,
 		  uint64_t count)
 {
-	FOR_EACH(each, suspects) {
+	FOR_EACH(each, candidates) {
 		struct runner *runner = *each;
 
 		while (runner->counts.len <= id)
 			LIST_ADD(&runner->counts);
 		if (count && !runner->counts.items[id])
-			*LIST_ADD(&runner->news) =
-				(struct news){ id, earlier_label(runner, owner) };
+			*LIST_ADD(&runner->grown) =
+				(struct grown_entry){ id, earlier_label(runner, owner) };
 		runner->counts.items[id] += count;
 	}
 }
 
-void runners_tell_unlisted(const struct runners *suspects, bool excused, uint64_t count)
+void runners_tell_unlisted(const struct runners *candidates, bool exempt, uint64_t count)
 {
 	/* A bare number cannot say that it may be somebody else's. */
-	if (suspects->len != 1)
+	if (candidates->len != 1)
 		return;
 
-	struct runner *runner = suspects->items[0];
+	struct runner *runner = candidates->items[0];
 
-	*(excused ? &runner->unlisted_excused : &runner->unlisted) += count;
+	*(exempt ? &runner->unlisted_excused : &runner->unlisted) += count;
 }

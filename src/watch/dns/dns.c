@@ -4,11 +4,9 @@
 #include <arpa/nameser.h>
 #include <stdio.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "config/address.h"
-#include "config/host.h"
 
 /* The header's fields. */
 #define FLAGS_AT 2
@@ -21,6 +19,13 @@
 #define FLAG_RECURSION_DESIRED 0x0100
 #define FLAG_RECURSION_AVAILABLE 0x0080
 #define FLAG_CODE 0x000f
+
+/* Further allowed names share one pair of addresses, which stands for none of them. */
+#define GRANTED_MAX 16384
+
+/* The ranges for benchmarks, of RFC 2544 and RFC 5180. The last two bytes number the name. */
+static const uint8_t range4[NS_INADDRSZ] = { 198, 18 },
+		     range6[NS_IN6ADDRSZ] = { 0x20, 0x01, 0x00, 0x02 };
 
 static char *put_label(char *text, const uint8_t *label, size_t len)
 {
@@ -110,7 +115,7 @@ static void add_record(struct dns_exchange *exchange, uint16_t type, const void 
 	const uint16_t head[] = { NS_CMPRSFLGS << 8 | NS_HFIXEDSZ, type, ns_c_in, 0, 0, len };
 	uint8_t *at = exchange->reply + exchange->reply_len;
 
-	for (size_t i = 0; i < sizeof(head) / sizeof(*head); i++, at += 2)
+	for (size_t i = 0; i < ARRAY_SIZE(head); i++, at += 2)
 		wire_put16(at, head[i]);
 	memcpy(at, data, len);
 	exchange->reply_len += sizeof(head) + len;
@@ -192,11 +197,35 @@ void dns_answer(struct dns_exchange *exchange, const uint8_t *query, size_t len)
 	wire_put16(exchange->reply + FLAGS_AT, flags | answer_question(exchange, query, len));
 }
 
-void dns_grant(struct dns_exchange *exchange, const struct stand_in *addresses)
+static void add_granted(struct dns_exchange *exchange, uint16_t type, const uint8_t *range,
+			size_t len, size_t index)
 {
+	if (!is_wanted(exchange, type))
+		return;
+	add_record(exchange, type, range, len);
+	wire_put16(exchange->reply + exchange->reply_len - 2, index + 1);
+}
+
+void dns_grant(struct dns_exchange *exchange, struct strv *granted, const char *name)
+{
+	size_t index = 0;
+
+	while (index < granted->len && !streq(granted->items[index], name))
+		index++;
+	if (index == granted->len && index < GRANTED_MAX)
+		strv_add(granted, name);
 	wire_put16(exchange->reply + FLAGS_AT, wire_get16(exchange->reply + FLAGS_AT) & ~FLAG_CODE);
-	if (is_wanted(exchange, ns_t_a))
-		add_record(exchange, ns_t_a, &addresses->ipv4, NS_INADDRSZ);
-	if (is_wanted(exchange, ns_t_aaaa))
-		add_record(exchange, ns_t_aaaa, &addresses->ipv6, NS_IN6ADDRSZ);
+	add_granted(exchange, ns_t_a, range4, sizeof(range4), index);
+	add_granted(exchange, ns_t_aaaa, range6, sizeof(range6), index);
+}
+
+char *dns_granted_name(const struct strv *granted, const struct host *address)
+{
+	bool ipv4 = address->family == AF_INET;
+	size_t shared = (ipv4 ? sizeof(range4) : sizeof(range6)) - 2;
+	size_t number = wire_get16(address->address + shared);
+
+	if (memcmp(address->address, ipv4 ? range4 : range6, shared) != 0)
+		return NULL;
+	return number && number <= granted->len ? granted->items[number - 1] : NULL;
 }

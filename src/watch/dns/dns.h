@@ -1,11 +1,8 @@
 /* DNS messages, as far as a resolver that knows only the jar's own names needs them. Pure. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "watch/dns/allowed-names.h"
+#include "base/strv.h"
+#include "config/host.h"
 
 #define DNS_REPLY_MAX 512
 
@@ -27,5 +24,12 @@ bool dns_is_invalid(const char *name);
 /* Reads any @len bytes as a query, and answers it. */
 void dns_answer(struct dns_exchange *exchange, const uint8_t *query, size_t len);
 
-/* Replaces the NXDOMAIN that an attempt got with these addresses. */
-void dns_grant(struct dns_exchange *exchange, const struct stand_in *addresses);
+/*
+ * Replaces the NXDOMAIN that an attempt got with made-up addresses for @name, which joins @granted.
+ * Some clients look an allowed host up before they use the proxy, which is no attempt. One that
+ * then connects to the answer is caught like any other, and the address tells which name it meant.
+ */
+void dns_grant(struct dns_exchange *exchange, struct strv *granted, const char *name);
+
+/* The one of @granted that @address was made up for, or NULL. */
+char *dns_granted_name(const struct strv *granted, const struct host *address);

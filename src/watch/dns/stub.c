@@ -1,17 +1,14 @@
 #include "watch/dns/stub.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <linux/netlink.h>
 #include <stdalign.h>
 #include <string.h>
 
-#include "base/fd.h"
 #include "base/wire.h"
 #include "config/address.h"
-#include "watch/overflow.h"
+#include "watch/dns/dns.h"
 #include "watch/server.h"
-#include "watch/trap/packet-log.h"
 
 /* Questions to answer before the rest of the loop has its turn. */
 #define TURN 32
@@ -19,24 +16,7 @@
 /* More than the socket can hold. */
 #define DRAIN_MAX 16384
 
-/* Where datagrams arrive: a group of the packet log, or else a socket on port 53. */
-struct inbox {
-	struct loop_watch watch;
-	struct stub *stub;
-	uint32_t drops;
-};
-
-struct stub {
-	struct loop *loop;
-	struct stub_handler handler;
-	struct sockaddr_in address;
-	struct inbox plain, excused; /* the second only if questions are diverted */
-	struct sieve sieve;
-	int raw; /* answers diverted datagrams; else -1 */
-	struct server *streams;
-};
-
-static void report(const struct stub *stub, struct dns_exchange *exchange,
+static void report(const struct dns_stub *stub, struct dns_exchange *exchange,
 		   const struct sockaddr_in *client, uint8_t protocol)
 {
 	struct flow flow = {
@@ -47,12 +27,12 @@ static void report(const struct stub *stub, struct dns_exchange *exchange,
 	};
 
 	memcpy(flow.source, &client->sin_addr, sizeof(client->sin_addr));
-	memcpy(flow.destination, &stub->address.sin_addr, sizeof(client->sin_addr));
-	stub->handler.asked(stub->handler.data, exchange, &flow);
+	inet_pton(AF_INET, JAR_RESOLVER, flow.destination);
+	watcher_note_question(stub->watcher, exchange, &flow);
 }
 
 /* These two return whether there was a datagram. */
-static bool answer_bound(struct stub *stub, int fd)
+static bool answer_bound(struct dns_stub *stub, int fd)
 {
 	struct sockaddr_in client = { 0 };
 	struct sockaddr *from = (struct sockaddr *)&client;
@@ -71,7 +51,7 @@ static bool answer_bound(struct stub *stub, int fd)
 	return true;
 }
 
-static bool answer_logged(struct stub *stub, int fd)
+static bool answer_logged(struct dns_stub *stub, int fd)
 {
 	alignas(struct nlmsghdr) char message[2 * QUERY_HEAD];
 	uint8_t reply[PACKET_UDP_HEADERS + DNS_REPLY_MAX];
@@ -86,7 +66,7 @@ static bool answer_logged(struct stub *stub, int fd)
 		return got >= 0;
 	dns_answer(&exchange, bytes, len);
 	if (exchange.attempt)
-		stub->handler.asked(stub->handler.data, &exchange, &packet.flow);
+		watcher_note_question(stub->watcher, &exchange, &packet.flow);
 	if (!exchange.reply_len)
 		return true;
 	packet_answer(&packet.flow, exchange.reply_len, reply);
@@ -97,19 +77,18 @@ static bool answer_logged(struct stub *stub, int fd)
 	return true;
 }
 
-static void answer_datagrams(struct inbox *inbox, size_t limit)
+static void answer_datagrams(struct dns_stub *stub, size_t limit)
 {
-	struct stub *stub = inbox->stub;
-	int fd = inbox->watch.fd;
-	size_t count = 0;
+	for (int group = LOG_QUESTIONS; group <= LOG_QUESTIONS_EXEMPT; group++) {
+		struct packet_log *log = &stub->logs[group];
+		size_t count = 0;
 
-	while (count < limit && (stub->raw < 0 ? answer_bound : answer_logged)(stub, fd))
-		count++;
-
-	uint32_t lost = count ? overflow_count(fd, &inbox->drops) : 0;
-
-	if (lost)
-		stub->handler.lost(stub->handler.data, inbox == &stub->excused, lost);
+		while (packet_log_is_started(log) && count < limit &&
+		       (stub->raw < 0 ? answer_bound : answer_logged)(stub, log->watch.fd))
+			count++;
+		if (count)
+			watcher_note_lost(stub->watcher, group, packet_log_count_lost(log));
+	}
 }
 
 static void on_datagram(void *data, uint32_t events)
@@ -145,55 +124,20 @@ static size_t serve_stream(void *data, struct client *client, const char *bytes,
 
 static const struct service stream_service = { .clients_max = 64, .serve = serve_stream };
 
-static int open_inbox(struct inbox *inbox, int fd)
+int dns_stub_start(struct dns_stub *stub, struct loop *loop, int listener)
 {
-	inbox->watch = (struct loop_watch){ fd, on_datagram, inbox };
-	return fd < 0 ? -1 : loop_watch(inbox->stub->loop, &inbox->watch, EPOLLIN);
-}
-
-static int open_sockets(struct stub *stub, const struct watch_sockets *fds)
-{
-	stub->sieve = (struct sieve){
-		true, fds->logs[LOG_QUESTIONS_EXCUSED], { fds->logs[LOG_QUESTIONS] }, 1
-	};
-	stub->raw = fds->raw4;
-	if (open_inbox(&stub->plain, fds->logs[LOG_QUESTIONS]) < 0)
+	for (int group = LOG_QUESTIONS; group <= LOG_QUESTIONS_EXEMPT; group++) {
+		stub->logs[group].watch.ready = on_datagram;
+		stub->logs[group].watch.data = stub;
+	}
+	if (packet_log_start(&stub->logs[LOG_QUESTIONS], loop) < 0)
 		return -1;
-	if (stub->raw >= 0 &&
-	    (open_inbox(&stub->excused, stub->sieve.excused) < 0 || sieve_open(&stub->sieve) < 0))
-		return -1;
-	stub->streams = server_open(stub->loop, fds->dns_listener, &stream_service, stub);
+	stub->streams = server_open(loop, listener, &stream_service, stub);
 	return stub->streams ? 0 : -1;
 }
 
-struct stub *stub_open(const struct watch_sockets *fds, struct loop *loop,
-		       const struct stub_handler *handler, struct error *error)
+void dns_stub_drain(struct dns_stub *stub)
 {
-	struct stub *stub = xcalloc(1, sizeof(*stub));
-
-	stub->loop = loop;
-	stub->handler = *handler;
-	stub->plain = stub->excused = (struct inbox){ .watch.fd = -1, .stub = stub };
-	stub->raw = -1;
-	stub->address.sin_family = AF_INET;
-	stub->address.sin_port = htons(DNS_PORT);
-	inet_pton(AF_INET, JAR_RESOLVER, &stub->address.sin_addr);
-	if (open_sockets(stub, fds) == 0)
-		return stub;
-	error_fill(error, errno, "cannot start the jar's resolver on " JAR_RESOLVER);
-	return NULL;
-}
-
-void stub_excuse(struct stub *stub, const struct excuses *excuses)
-{
-	if (stub->raw >= 0)
-		sieve_update(&stub->sieve, excuses);
-}
-
-void stub_drain(struct stub *stub)
-{
-	answer_datagrams(&stub->plain, DRAIN_MAX);
-	if (stub->raw >= 0)
-		answer_datagrams(&stub->excused, DRAIN_MAX);
+	answer_datagrams(stub, DRAIN_MAX);
 	server_drain(stub->streams);
 }

@@ -1,34 +1,18 @@
-/*
- * The DNS stub at JAR_RESOLVER, over UDP and TCP. It answers at once, and asks nobody.
- *
- * A socket on port 53 would keep the command from binding that port of 0.0.0.0. So where the
- * firewall can divert questions, the stub has none there.
- */
+/* The DNS stub at JAR_RESOLVER, over UDP and TCP. It answers at once, and asks nobody. */
 #pragma once
 
-#include "base/error.h"
-#include "base/loop.h"
-#include "watch/dns/dns.h"
-#include "watch/packet.h"
-#include "watch/trap/sieve.h"
 #include "watch/watcher.h"
 
-struct stub_handler {
-	/* A question for a foreign name. The client, at the source of @flow, has no answer yet. */
-	void (*asked)(void *data, struct dns_exchange *question, const struct flow *flow);
-	/* For datagrams that came faster than they could be read. */
-	void (*lost)(void *data, bool excused, uint64_t count);
-	void *data;
+/* Set all but the last member. */
+struct dns_stub {
+	struct watcher *watcher;
+	struct packet_log *logs; /* by group */
+	int raw;		 /* answers the logged datagrams; -1 if they come by a UDP socket */
+	struct server *streams;
 };
 
-struct stub;
-
-/* Returns NULL on failure. */
-struct stub *stub_open(const struct watch_sockets *fds, struct loop *loop,
-		       const struct stub_handler *handler, struct error *error);
-
-/* Says which questions are excused from now on, should they be lost. */
-void stub_excuse(struct stub *stub, const struct excuses *excuses);
+/* Takes over @listener. Returns -1 and sets errno on failure. */
+int dns_stub_start(struct dns_stub *stub, struct loop *loop, int listener);
 
 /* Answers the questions that have arrived. */
-void stub_drain(struct stub *stub);
+void dns_stub_drain(struct dns_stub *stub);

@@ -17,17 +17,9 @@
 /* A new socket gets the lowest free descriptor, which is seldom further than this from the last. */
 #define NEARBY 12
 
-/* How many processes get a glance, before any has all its descriptors read. */
-#define GLANCES_MAX 128
+/* How many processes get a quick look, before any has all its descriptors read. */
+#define QUICK_LOOKS_MAX 128
 #define FEW_DESCRIPTORS 32
-
-/* The socket that is being looked for. */
-struct quarry {
-	struct sockets *sockets;
-	const struct flow *flow;
-	ino_t inode;
-	char link[48];
-};
 
 struct ancestor {
 	pid_t pid;
@@ -49,12 +41,6 @@ void owner_clear(struct owner *owner)
 	free(owner->pids.items);
 	strv_clear(&owner->programs);
 	*owner = (struct owner){ 0 };
-}
-
-void owner_search_close(struct owner_search *search)
-{
-	fd_close(&search->proc);
-	census_clear(&search->census);
 }
 
 pid_t owner_pid(const struct owner *owner)
@@ -91,15 +77,15 @@ static void remember(struct owner_search *search, pid_t pid, int fd)
 {
 	size_t at = 0;
 
-	while (at < search->places_len && at < PLACES_MAX - 1 && search->places[at].pid != pid)
+	while (at < search->recent_len && at < RECENT_FDS_MAX - 1 && search->recent[at].pid != pid)
 		at++;
-	search->places_len = MAX(search->places_len, at + 1);
-	memmove(search->places + 1, search->places, at * sizeof(*search->places));
-	search->places[0] = (struct place){ pid, fd };
+	search->recent_len = MAX(search->recent_len, at + 1);
+	memmove(search->recent + 1, search->recent, at * sizeof(*search->recent));
+	search->recent[0] = (struct held_fd){ pid, fd };
 }
 
 /* Looks at the descriptors up to @reach away from @around, the nearest first. */
-static bool holds_near(struct owner_search *search, int fds, struct place around, int reach,
+static bool holds_near(struct owner_search *search, int fds, struct held_fd around, int reach,
 		       const char *link)
 {
 	for (int step = 0; step <= 2 * reach; step++) {
@@ -114,17 +100,17 @@ static bool holds_near(struct owner_search *search, int fds, struct place around
 }
 
 /* Spares workers that open thousands of sockets a walk through all of them for each. */
-static pid_t find_in_old_places(struct owner_search *search, const char *link)
+static pid_t find_near_recent(struct owner_search *search, const char *link)
 {
-	for (size_t i = 0; i < search->places_len;) {
-		struct place place = search->places[i];
-		AUTO_CLOSE int fds = open_descriptors(search->proc, place.pid, place.pid);
+	for (size_t i = 0; i < search->recent_len;) {
+		struct held_fd last = search->recent[i];
+		AUTO_CLOSE int fds = open_descriptors(search->proc, last.pid, last.pid);
 
 		if (fds < 0)
-			memmove(search->places + i, search->places + i + 1,
-				(--search->places_len - i) * sizeof(place));
-		else if (holds_near(search, fds, place, i++ ? 1 : NEARBY, link))
-			return place.pid;
+			memmove(search->recent + i, search->recent + i + 1,
+				(--search->recent_len - i) * sizeof(last));
+		else if (holds_near(search, fds, last, i++ ? 1 : NEARBY, link))
+			return last.pid;
 	}
 	return 0;
 }
@@ -133,7 +119,7 @@ enum holding {
 	HOLDS_IT,
 	HOLDS_OTHERS,
 	HOLDS_NOTHING,
-	HOLDS_IN_SECRET, /* it is not dumpable, or has ended */
+	HOLDS_UNKNOWN, /* it is not dumpable, or has ended */
 };
 
 static enum holding look_at_thread(struct owner_search *search, pid_t pid, pid_t thread,
@@ -143,7 +129,7 @@ static enum holding look_at_thread(struct owner_search *search, pid_t pid, pid_t
 	AUTO(numbers_clear) struct numbers open = { 0 };
 
 	if (fds < 0 || numbers_list(fds, ".", &open) < 0)
-		return errno == EACCES ? HOLDS_IN_SECRET : HOLDS_NOTHING;
+		return errno == EACCES ? HOLDS_UNKNOWN : HOLDS_NOTHING;
 	for (size_t i = open.len; i-- > 0;) {
 		if (is_link_to(fds, open.items[i], link)) {
 			remember(search, pid, open.items[i]);
@@ -154,7 +140,7 @@ static enum holding look_at_thread(struct owner_search *search, pid_t pid, pid_t
 }
 
 /* The lowest free descriptor is mostly one of the last, or else one of the first. */
-static bool holds_at_a_glance(struct owner_search *search, pid_t pid, const char *link)
+static bool holds_in_likely_place(struct owner_search *search, pid_t pid, const char *link)
 {
 	AUTO_CLOSE int fds = open_descriptors(search->proc, pid, pid);
 	struct stat st;
@@ -163,9 +149,9 @@ static bool holds_at_a_glance(struct owner_search *search, pid_t pid, const char
 		return false;
 	/* Since Linux 6.2, the folder's size is the number of open descriptors. */
 	if (st.st_size > FEW_DESCRIPTORS)
-		return holds_near(search, fds, (struct place){ pid, (int)st.st_size - 2 }, 3,
+		return holds_near(search, fds, (struct held_fd){ pid, (int)st.st_size - 2 }, 3,
 				  link) ||
-		       holds_near(search, fds, (struct place){ pid, 4 }, 1, link);
+		       holds_near(search, fds, (struct held_fd){ pid, 4 }, 1, link);
 	return look_at_thread(search, pid, pid, link) == HOLDS_IT;
 }
 
@@ -214,11 +200,11 @@ static bool is_ours(int proc, pid_t self, pid_t pid)
 	return self == 1 ? pid != 1 : list_ancestors(proc, pid, &line);
 }
 
-static bool is_open(const struct quarry *quarry)
+static bool is_open(struct owner_search *search, const struct flow *flow, ino_t socket)
 {
 	struct socket_info info;
 
-	return sockets_find(quarry->sockets, quarry->flow, &info) && info.inode == quarry->inode;
+	return socket_table_find(search->sockets, flow, &info) && info.inode == socket;
 }
 
 static pid_t find_quickly(struct owner_search *search, const char *link)
@@ -226,53 +212,53 @@ static pid_t find_quickly(struct owner_search *search, const char *link)
 	AUTO(numbers_clear) struct numbers pids = { 0 };
 	pid_t self = getpid();
 
-	census_take(&search->census, search->proc, false, &pids);
-	for (size_t i = 0; i < MIN(pids.len, GLANCES_MAX); i++)
+	ranking_update(&search->ranking, search->proc, false, &pids);
+	for (size_t i = 0; i < MIN(pids.len, QUICK_LOOKS_MAX); i++)
 		if (is_ours(search->proc, self, pids.items[i]) &&
-		    holds_at_a_glance(search, pids.items[i], link))
+		    holds_in_likely_place(search, pids.items[i], link))
 			return pids.items[i];
 	return 0;
 }
 
 /* A process that hides its descriptors is the holder if no other holds the socket or hides them. */
-static pid_t find_thoroughly(struct owner_search *search, const struct quarry *quarry)
+static pid_t find_thoroughly(struct owner_search *search, const struct flow *flow, ino_t socket,
+			     const char *link)
 {
 	AUTO(numbers_clear) struct numbers pids = { 0 };
 	pid_t self = getpid(), hider = 0;
 	unsigned int hiding = 0;
 
-	if (is_open(quarry))
-		census_take(&search->census, search->proc, true, &pids);
+	if (is_open(search, flow, socket))
+		ranking_update(&search->ranking, search->proc, true, &pids);
 	for (size_t i = 0; i < pids.len; i++) {
 		pid_t pid = pids.items[i];
 
-		/* Nobody holds a socket that was closed meanwhile, and it takes long to see that.
-		 */
-		if (i && (i & (i - 1)) == 0 && !is_open(quarry))
+		/* Nobody holds a socket that was closed meanwhile, which takes long to see. */
+		if (i && (i & (i - 1)) == 0 && !is_open(search, flow, socket))
 			return 0;
 		if (!is_ours(search->proc, self, pid))
 			continue;
 
-		enum holding holding = look_at_process(search, pid, quarry->link);
+		enum holding holding = look_at_process(search, pid, link);
 
 		if (holding == HOLDS_IT)
 			return pid;
-		if (holding == HOLDS_IN_SECRET) {
+		if (holding == HOLDS_UNKNOWN) {
 			hider = pid;
 			hiding++;
 		}
 	}
-	return hiding == 1 && is_open(quarry) ? hider : 0;
+	return hiding == 1 && is_open(search, flow, socket) ? hider : 0;
 }
 
-static bool trace(int proc, pid_t pid, struct owner *owner)
+static void name_ancestors(int proc, pid_t pid, struct owner *owner)
 {
 	AUTO(ancestors_clear) struct ancestors line = { 0 };
 
 	/* An ancestor that ends meanwhile breaks the walk, and leaves a shorter line to walk. */
 	for (int tries = 3; !list_ancestors(proc, pid, &line);)
 		if (!line.len || !--tries)
-			return false;
+			return;
 	for (size_t i = line.len; i-- > 0;) {
 		const struct ancestor *ancestor = &line.items[i];
 
@@ -280,22 +266,21 @@ static bool trace(int proc, pid_t pid, struct owner *owner)
 		strv_take(&owner->programs,
 			  program_complete(proc, ancestor->pid, ancestor->info.name));
 	}
-	return true;
 }
 
-bool owner_find(struct owner_search *search, struct sockets *sockets, const struct flow *flow,
-		ino_t socket, struct owner *owner)
+void owner_find(struct owner_search *search, const struct flow *flow, ino_t socket,
+		struct owner *owner)
 {
-	struct quarry quarry = { sockets, flow, socket };
+	char link[48];
 
-	owner_clear(owner);
 	if (search->proc < 0)
 		search->proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	snprintf(quarry.link, sizeof(quarry.link), "socket:[%ju]", (uintmax_t)socket);
+	snprintf(link, sizeof(link), "socket:[%ju]", (uintmax_t)socket);
 
-	pid_t pid = find_in_old_places(search, quarry.link);
+	pid_t pid = find_near_recent(search, link);
 
-	pid = pid ?: find_quickly(search, quarry.link);
-	pid = pid ?: find_thoroughly(search, &quarry);
-	return pid && trace(search->proc, pid, owner);
+	pid = pid ?: find_quickly(search, link);
+	pid = pid ?: find_thoroughly(search, flow, socket, link);
+	if (pid)
+		name_ancestors(search->proc, pid, owner);
 }

@@ -5,10 +5,10 @@
 #include <sys/types.h>
 
 #include "base/strv.h"
-#include "watch/owner/census.h"
-#include "watch/owner/sockets.h"
+#include "watch/owner/ranking.h"
+#include "watch/owner/socket-table.h"
 
-#define PLACES_MAX 128
+#define RECENT_FDS_MAX 128
 
 /* All zeroes is an unknown owner. */
 struct owner {
@@ -20,35 +20,29 @@ struct owner {
 	struct strv programs;
 };
 
-#define AUTO_OWNER AUTO(owner_clear)
-
-struct place {
+struct held_fd {
 	pid_t pid;
 	int fd;
 };
 
+/* Set the first two members; the rest starts as zeroes. */
 struct owner_search {
+	struct socket_table *sockets;
 	int proc; /* /proc, or -1 until it is needed */
 	/* Where the last sockets were found, one for each process and the latest first. */
-	struct place places[PLACES_MAX];
-	size_t places_len;
-	struct census census;
+	struct held_fd recent[RECENT_FDS_MAX];
+	size_t recent_len;
+	struct ranking ranking;
 };
 
-#define OWNER_SEARCH_INIT  \
-	{                  \
-		.proc = -1 \
-	}
-
 void owner_clear(struct owner *owner);
-void owner_search_close(struct owner_search *search);
 
 /*
- * Replaces @owner with the holder of @socket, which is at the source of @flow. Only this process's
- * descendants come into question.
+ * Fills the empty @owner with the holder of @socket, which is at the source of @flow. Only this
+ * process's descendants come into question.
  */
-bool owner_find(struct owner_search *search, struct sockets *sockets, const struct flow *flow,
-		ino_t socket, struct owner *owner);
+void owner_find(struct owner_search *search, const struct flow *flow, ino_t socket,
+		struct owner *owner);
 
 /* The process's own pid, or 0. */
 pid_t owner_pid(const struct owner *owner);

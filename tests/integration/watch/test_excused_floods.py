@@ -69,6 +69,18 @@ def test_a_waiver_without_a_label_covers_a_sender_that_is_gone(user_jar):
     assert total(result) == 300
 
 
+def test_the_first_waiver_counts_no_earlier_attempt_again(user_jar):
+    result = run(user_jar, CLIENT + SEND + textwrap.dedent(f"""
+        control = Control()
+        for i in range({FLOOD}):
+            send(("{HOST}", 9))
+        send(RESOLVER, query(b"api", b"test"))
+        control("waive *")
+        send(("{HOST}", 10))
+    """)).check(BLOCKED)
+    assert (total(result), result.record["attempts_unlisted_excused"]) == (FLOOD + 2, 0)
+
+
 def test_a_waiver_that_has_ended_excuses_no_flood(user_jar):
     result = run(user_jar, CLIENT + SEND + textwrap.dedent(f"""
         control = Control()

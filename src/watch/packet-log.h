@@ -4,17 +4,46 @@
  */
 #pragma once
 
+#include "base/loop.h"
 #include "watch/packet.h"
 
 #define PACKET_QUEUE_MAX 16384
 
+/* What lies beyond this in a DNS query is never read. */
+#define QUERY_HEAD 512
+
+/*
+ * Connects have a group of their own, so that no flood of datagrams can crowd them out. The groups
+ * for what is exempt get a second copy of each packet; see log-filter.h.
+ */
+enum log_group {
+	LOG_CONNECTS,
+	LOG_DATAGRAMS,
+	LOG_EXEMPT,
+	LOG_QUESTIONS,
+	LOG_QUESTIONS_EXEMPT,
+	LOG_GROUPS,
+};
+
+/* Set `watch`; the rest starts as zeroes. */
 struct packet_log {
-	int fd;
+	struct loop_watch watch;
 	struct packet *queue; /* a ring; NULL until the first packet */
 	size_t first, len;
 	uint32_t drops; /* the socket's count when it was last read */
-	uint64_t lost;	/* packets that found the socket full; for the user to take and zero */
+	uint64_t lost;	/* what packet_log_fill() found lost; for the user to take and zero */
 };
+
+/* Gives the socket a large buffer, and has @loop watch it. Returns -1 and sets errno on failure. */
+int packet_log_start(struct packet_log *log, struct loop *loop);
+
+static inline bool packet_log_is_started(const struct packet_log *log)
+{
+	return log->watch.events;
+}
+
+/* How many packets have found the socket full since the last call. */
+uint32_t packet_log_count_lost(struct packet_log *log);
 
 /* Moves attempts from the socket to the queue. Returns whether that emptied the socket. */
 bool packet_log_fill(struct packet_log *log);

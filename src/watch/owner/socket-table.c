@@ -1,43 +1,20 @@
-#include "watch/owner/sockets.h"
+#include "watch/owner/socket-table.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <linux/inet_diag.h>
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/fd.h"
+#include "base/memory.h"
 #include "base/netlink.h"
-
-void sockets_close(struct sockets *sockets)
-{
-	fd_close(&sockets->diag);
-}
 
 static bool describe(struct socket_info *info, const struct flow *flow, int state, ino_t inode)
 {
 	*info = (struct socket_info){ .inode = inode, .connecting = state == TCP_SYN_SENT };
 	/* A listener is not the sender, but has the port that the sender had. */
 	return inode && !(flow->protocol == IPPROTO_TCP && state == TCP_LISTEN);
-}
-
-static bool ask(int diag, const struct inet_diag_req_v2 *question, struct inet_diag_msg *answer)
-{
-	struct netlink_batch batch = { 0 };
-	struct {
-		struct nlmsghdr header;
-		struct inet_diag_msg socket;
-	} reply;
-
-	netlink_add(&batch, SOCK_DIAG_BY_FAMILY, 0, question, sizeof(*question));
-	if (netlink_send(diag, &batch) < 0 ||
-	    recv(diag, &reply, sizeof(reply), 0) != sizeof(reply) ||
-	    reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
-		return false;
-	*answer = reply.socket;
-	return true;
 }
 
 /*
@@ -48,21 +25,17 @@ static bool diag_knows(int diag, uint8_t protocol)
 {
 	struct netlink_batch batch = { 0 };
 	struct inet_diag_req_v2 question = { .sdiag_family = AF_INET, .sdiag_protocol = protocol };
-	struct {
-		struct nlmsghdr header;
-		int error;
-	} reply;
+	int code;
 
 	netlink_add(&batch, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, &question, sizeof(question));
-	return netlink_send(diag, &batch) == 0 &&
-	       recv(diag, &reply, sizeof(reply), 0) == sizeof(reply) &&
-	       reply.header.nlmsg_type == NLMSG_DONE && reply.error == 0;
+	return netlink_ask(diag, &batch, NLMSG_DONE, &code, sizeof(code)) && code == 0;
 }
 
 static bool find_by_diag(int diag, const struct flow *flow, struct socket_info *info)
 {
 	/* TCP wants the socket's own view; UDP, that of a packet on its way to the socket. */
 	bool swap = flow->protocol == IPPROTO_UDP;
+	struct netlink_batch batch = { 0 };
 	struct inet_diag_msg answer;
 	struct inet_diag_req_v2 question = {
 		.sdiag_family = flow->family,
@@ -75,7 +48,8 @@ static bool find_by_diag(int diag, const struct flow *flow, struct socket_info *
 
 	memcpy(question.id.idiag_src, swap ? flow->destination : flow->source, 16);
 	memcpy(question.id.idiag_dst, swap ? flow->source : flow->destination, 16);
-	return ask(diag, &question, &answer) &&
+	netlink_add(&batch, SOCK_DIAG_BY_FAMILY, 0, &question, sizeof(question));
+	return netlink_ask(diag, &batch, SOCK_DIAG_BY_FAMILY, &answer, sizeof(answer)) &&
 	       describe(info, flow, answer.idiag_state, answer.idiag_inode);
 }
 
@@ -89,7 +63,7 @@ static unsigned long field(const char *line, unsigned int index, int base)
 	return strtoul(line, NULL, base);
 }
 
-bool sockets_parse_line(const char *line, const struct flow *flow, struct socket_info *info)
+bool socket_table_parse_line(const char *line, const struct flow *flow, struct socket_info *info)
 {
 	enum {
 		LOCAL_PORT = 2,
@@ -116,7 +90,7 @@ static bool find_in_file(const char *name, const char *suffix, const struct flow
 	if (!file)
 		return false;
 	while (!found && fgets(line, sizeof(line), file))
-		found = sockets_parse_line(line, flow, info);
+		found = socket_table_parse_line(line, flow, info);
 	fclose(file);
 	return found;
 }
@@ -129,7 +103,8 @@ static bool find_in_proc(const char *name, const struct flow *flow, struct socke
 	       find_in_file(name, "6", flow, info);
 }
 
-bool sockets_find(struct sockets *sockets, const struct flow *flow, struct socket_info *info)
+bool socket_table_find(struct socket_table *sockets, const struct flow *flow,
+		       struct socket_info *info)
 {
 	if (!flow->source_port)
 		return false;

@@ -5,26 +5,21 @@
 
 #include "watch/packet.h"
 
-struct sockets {
-	int diag; /* NETLINK_SOCK_DIAG, or -1 until it is needed */
+/* Starts as all zeroes. */
+struct socket_table {
+	int diag; /* NETLINK_SOCK_DIAG, once it is probed */
 	bool diag_has_tcp, diag_has_udp;
 	bool probed;
 };
-
-#define SOCKETS_INIT       \
-	{                  \
-		.diag = -1 \
-	}
 
 struct socket_info {
 	ino_t inode;
 	bool connecting; /* TCP that still waits for an answer to its SYN */
 };
 
-void sockets_close(struct sockets *sockets);
-
 /* Finds the open socket at the source of @flow. */
-bool sockets_find(struct sockets *sockets, const struct flow *flow, struct socket_info *info);
+bool socket_table_find(struct socket_table *sockets, const struct flow *flow,
+		       struct socket_info *info);
 
 /* Whether a line of /proc/net/tcp, udp or icmp describes that socket. Pure. */
-bool sockets_parse_line(const char *line, const struct flow *flow, struct socket_info *info);
+bool socket_table_parse_line(const char *line, const struct flow *flow, struct socket_info *info);

@@ -1,16 +1,41 @@
-#include "watch/trap/packet-log.h"
+#include "watch/packet-log.h"
 
-#include <arpa/inet.h>
+#include <errno.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/nfnetlink_log.h>
+#include <linux/sock_diag.h>
 #include <sys/param.h>
 
-#include "base/fd.h"
+#include "base/memory.h"
 #include "base/netlink.h"
-#include "watch/overflow.h"
 
 #define BATCH 32
 #define MESSAGE_SIZE 512
+
+int packet_log_start(struct packet_log *log, struct loop *loop)
+{
+	/* The kernel cuts this down to net.core.rmem_max, and spends it only on what waits. */
+	const int size = 4 << 20, on = 1;
+
+	if (setsockopt(log->watch.fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size)) < 0)
+		return -1;
+	/* Or a netlink socket that overflowed drops everything until it is empty. UDP does not. */
+	if (setsockopt(log->watch.fd, SOL_NETLINK, NETLINK_NO_ENOBUFS, &on, sizeof(on)) < 0 &&
+	    errno != ENOPROTOOPT)
+		return -1;
+	return loop_watch(loop, &log->watch, EPOLLIN);
+}
+
+/* Unlike the counter of a firewall rule, this one can be read without a capability. */
+uint32_t packet_log_count_lost(struct packet_log *log)
+{
+	uint32_t memory[SK_MEMINFO_VARS], before = log->drops;
+
+	if (getsockopt(log->watch.fd, SOL_SOCKET, SO_MEMINFO, memory,
+		       &(socklen_t){ sizeof(memory) }) == 0)
+		log->drops = memory[SK_MEMINFO_DROPS];
+	return log->drops - before;
+}
 
 static int note_payload(const struct nlattr *attribute, void *data)
 {
@@ -61,7 +86,7 @@ static size_t read_batch(struct packet_log *log)
 		};
 	}
 
-	int count = recvmmsg(log->fd, messages, BATCH, 0, NULL);
+	int count = recvmmsg(log->watch.fd, messages, BATCH, 0, NULL);
 
 	if (count > 0 && !log->queue)
 		log->queue = xreallocarray(NULL, PACKET_QUEUE_MAX, sizeof(*log->queue));
@@ -83,9 +108,9 @@ bool packet_log_fill(struct packet_log *log)
 		count = read_batch(log);
 		total += count;
 	}
-	/* Only a full socket drops, so there is news only if something was read. */
+	/* Only a full socket drops, so nothing was lost unless something was read. */
 	if (total)
-		log->lost += overflow_count(log->fd, &log->drops);
+		log->lost += packet_log_count_lost(log);
 	return count < BATCH;
 }
 

@@ -1,4 +1,4 @@
-#include "watch/ledger.h"
+#include "watch/attempt-table.h"
 
 #include "base/text.h"
 
@@ -7,12 +7,12 @@
 /* Those with a lower rank get into the record first. */
 #define RANKS 6
 
-void ledger_clear(struct ledger *ledger)
+void attempt_table_clear(struct attempt_table *table)
 {
-	attempts_clear(&ledger->attempts);
-	free(ledger->tallies.items);
-	free(ledger->index);
-	*ledger = (struct ledger){ 0 };
+	attempts_clear(&table->attempts);
+	free(table->tallies.items);
+	free(table->index);
+	*table = (struct attempt_table){ 0 };
 }
 
 /* FNV-1a. */
@@ -78,7 +78,8 @@ static bool is_datagram(const struct attempt *attempt)
 	       attempt->protocol == PROTOCOL_OTHER;
 }
 
-static bool take_room(struct room *used, struct room limit, const struct attempt *attempt)
+static bool take_room(struct table_room *used, struct table_room limit,
+		      const struct attempt *attempt)
 {
 	size_t size = size_of_attempt(attempt);
 
@@ -89,16 +90,17 @@ static bool take_room(struct room *used, struct room limit, const struct attempt
 	return true;
 }
 
-static bool make_room(struct ledger *ledger, const struct attempt *like)
+static bool make_room(struct attempt_table *table, const struct attempt *like)
 {
 	bool labelled = like->test || like->candidates.len, datagram = is_datagram(like);
-	struct room limit = { ATTEMPTS_MAX, LEDGER_TEXT_MAX };
+	struct table_room limit = { ATTEMPTS_MAX, ATTEMPT_TABLE_TEXT_MAX };
 
 	if (labelled)
-		limit = (struct room){ LEDGER_LABELLED_MAX, (size_t)10 * LEDGER_TEXT_MAX };
+		limit = (struct table_room){ ATTEMPT_TABLE_LABELLED_MAX,
+					     (size_t)10 * ATTEMPT_TABLE_TEXT_MAX };
 	else if (datagram)
-		limit = (struct room){ ATTEMPTS_MAX / 2, LEDGER_TEXT_MAX / 2 };
-	return take_room(&ledger->used[labelled][!attempt_offends(like)][datagram], limit, like);
+		limit = (struct table_room){ ATTEMPTS_MAX / 2, ATTEMPT_TABLE_TEXT_MAX / 2 };
+	return take_room(&table->used[labelled][!attempt_offends(like)][datagram], limit, like);
 }
 
 static void copy_attempt(struct attempt *copy, const struct attempt *like)
@@ -119,25 +121,25 @@ static void copy_attempt(struct attempt *copy, const struct attempt *like)
 }
 
 /* The slot of the entry that is like @like, or else the free one where it would go. */
-static uint32_t *find_slot(const struct ledger *ledger, const struct attempt *like)
+static uint32_t *find_slot(const struct attempt_table *table, const struct attempt *like)
 {
 	for (size_t at = hash_attempt(like);; at++) {
-		uint32_t *slot = &ledger->index[at % ledger->index_size];
+		uint32_t *slot = &table->index[at % table->index_size];
 
-		if (!*slot || alike(&ledger->attempts.items[*slot - 1], like))
+		if (!*slot || alike(&table->attempts.items[*slot - 1], like))
 			return slot;
 	}
 }
 
-static void keep_index_sparse(struct ledger *ledger)
+static void keep_index_sparse(struct attempt_table *table)
 {
-	if (ledger->attempts.len < ledger->index_size / 2)
+	if (table->attempts.len < table->index_size / 2)
 		return;
-	free(ledger->index);
-	ledger->index_size = 2 * ledger->index_size ?: 256;
-	ledger->index = xcalloc(ledger->index_size, sizeof(*ledger->index));
-	for (size_t i = 0; i < ledger->attempts.len; i++)
-		*find_slot(ledger, &ledger->attempts.items[i]) = i + 1;
+	free(table->index);
+	table->index_size = 2 * table->index_size ?: 256;
+	table->index = xcalloc(table->index_size, sizeof(*table->index));
+	for (size_t i = 0; i < table->attempts.len; i++)
+		*find_slot(table, &table->attempts.items[i]) = i + 1;
 }
 
 static void count_unlisted(struct attempts *attempts, const struct attempt *like, uint64_t count)
@@ -145,27 +147,28 @@ static void count_unlisted(struct attempts *attempts, const struct attempt *like
 	*(attempt_offends(like) ? &attempts->unlisted : &attempts->unlisted_excused) += count;
 }
 
-int ledger_add(struct ledger *ledger, const struct attempt *like, enum tally tally, uint64_t *added)
+int attempt_table_add(struct attempt_table *table, const struct attempt *like, enum tally tally,
+		      uint64_t *added)
 {
-	keep_index_sparse(ledger);
+	keep_index_sparse(table);
 
-	uint32_t *slot = find_slot(ledger, like);
+	uint32_t *slot = find_slot(table, like);
 
 	if (!*slot) {
-		if (!make_room(ledger, like)) {
-			count_unlisted(&ledger->attempts, like, 1);
+		if (!make_room(table, like)) {
+			count_unlisted(&table->attempts, like, 1);
 			*added = 1;
 			return -1;
 		}
-		copy_attempt(LIST_ADD(&ledger->attempts), like);
-		LIST_ADD(&ledger->tallies);
-		*slot = ledger->attempts.len;
+		copy_attempt(LIST_ADD(&table->attempts), like);
+		LIST_ADD(&table->tallies);
+		*slot = table->attempts.len;
 	}
 
 	int id = (int)*slot - 1;
 
-	*added = ++ledger->tallies.items[id][tally] > ledger->attempts.items[id].count;
-	ledger->attempts.items[id].count += *added;
+	*added = ++table->tallies.items[id][tally] > table->attempts.items[id].count;
+	table->attempts.items[id].count += *added;
 	return id;
 }
 
@@ -174,13 +177,13 @@ static int rank_of(const struct attempt *attempt)
 	return 2 * (attempt->ignored ? 2 : attempt->waived) + is_datagram(attempt);
 }
 
-struct attempts ledger_excerpt(const struct ledger *ledger)
+struct attempts attempt_table_excerpt(const struct attempt_table *table)
 {
-	const struct attempts *all = &ledger->attempts;
-	const struct room limit = { ATTEMPTS_MAX, LEDGER_TEXT_MAX };
+	const struct attempts *all = &table->attempts;
+	const struct table_room limit = { ATTEMPTS_MAX, ATTEMPT_TABLE_TEXT_MAX };
 	AUTO_FREE bool *chosen = xcalloc(all->len, sizeof(*chosen));
 	struct attempts excerpt = *all;
-	struct room used = { 0 };
+	struct table_room used = { 0 };
 
 	for (int rank = 0; rank < RANKS; rank++)
 		for (size_t i = 0; i < all->len; i++)

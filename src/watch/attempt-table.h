@@ -4,10 +4,10 @@
 #include "outcome/attempt.h"
 
 /* What the texts of a record's entries may take together, counting 32 bytes on top for each. */
-#define LEDGER_TEXT_MAX (4U << 20)
+#define ATTEMPT_TABLE_TEXT_MAX (4U << 20)
 
 /* The most entries of one kind that carry a test's label. A baseline is written from them. */
-#define LEDGER_LABELLED_MAX 100000
+#define ATTEMPT_TABLE_LABELLED_MAX 100000
 
 /* One look-up asks for A and for AAAA, so an entry's count is the largest of its tallies. */
 enum tally {
@@ -17,12 +17,12 @@ enum tally {
 	TALLIES
 };
 
-struct room {
+struct table_room {
 	size_t entries, text_size;
 };
 
 /* All zeroes is an empty one. */
-struct ledger {
+struct attempt_table {
 	struct attempts attempts;
 	struct {
 		uint64_t (*items)[TALLIES]; /* for each entry */
@@ -30,23 +30,24 @@ struct ledger {
 	} tallies;
 	uint32_t *index; /* a hash table of entry numbers plus 1 */
 	size_t index_size;
-	struct room used[2][2][2]; /* by whether labelled, whether excused, and whether datagrams */
+	struct table_room used[2][2]
+			      [2]; /* by whether labelled, whether exempt, and whether datagrams */
 };
 
-void ledger_clear(struct ledger *ledger);
+void attempt_table_clear(struct attempt_table *table);
 
 /*
  * Counts one attempt like @like, whose `count` is not read and whose texts are copied. Returns its
  * entry's number, and in @added by how much the count grew; or -1 if it went unlisted.
  *
- * Each kind has room of its own, so that no flood of datagrams or of excused attempts leaves a
+ * Each kind has room of its own, so that no flood of datagrams or of exempt attempts leaves a
  * later offender without a name.
  */
-int ledger_add(struct ledger *ledger, const struct attempt *like, enum tally tally,
-	       uint64_t *added);
+int attempt_table_add(struct attempt_table *table, const struct attempt *like, enum tally tally,
+		      uint64_t *added);
 
 /*
  * What a record has room for, in the same order; offenders get that room first. The entries are
  * borrowed, so the caller frees only `items`.
  */
-struct attempts ledger_excerpt(const struct ledger *ledger);
+struct attempts attempt_table_excerpt(const struct attempt_table *table);

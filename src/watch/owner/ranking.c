@@ -1,4 +1,4 @@
-#include "watch/owner/census.h"
+#include "watch/owner/ranking.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -37,13 +37,7 @@ int numbers_list(int dir, const char *path, struct numbers *numbers)
 	return 0;
 }
 
-void census_clear(struct census *census)
-{
-	free(census->items);
-	*census = (struct census){ 0 };
-}
-
-pid_t census_newest_pid(int loadavg)
+pid_t ranking_newest_pid(int loadavg)
 {
 	char line[128];
 	ssize_t len = loadavg < 0 ? -1 : pread(loadavg, line, sizeof(line) - 1, 0);
@@ -54,24 +48,24 @@ pid_t census_newest_pid(int loadavg)
 	return (pid_t)strtol(strrchr(line, ' ') ?: "0", NULL, 10);
 }
 
-/* The processes of the last census, and the pids given out since; in rising order. */
-static void guess_pids(const struct census *census, pid_t newest, struct numbers *pids)
+/* The processes of the last round, and the pids given out since; in rising order. */
+static void guess_pids(const struct ranking *ranking, pid_t newest, struct numbers *pids)
 {
-	pid_t after = MAX(census->newest, newest - GUESSES_MAX);
+	pid_t after = MAX(ranking->newest, newest - GUESSES_MAX);
 
-	FOR_EACH(process, census)
+	FOR_EACH(process, ranking)
 		if (process->pid <= after)
 			*LIST_ADD(pids) = process->pid;
 	for (pid_t pid = after + 1; pid <= newest; pid++)
 		*LIST_ADD(pids) = pid;
 	/* These are from before the pids wrapped around. */
-	FOR_EACH(process, census)
+	FOR_EACH(process, ranking)
 		if (process->pid > MAX(after, newest))
 			*LIST_ADD(pids) = process->pid;
 }
 
 /* Returns whether there is such a process. */
-static bool read_clock(struct counted *process, uint64_t round)
+static bool read_clock(struct ranked_process *process, uint64_t round)
 {
 	struct timespec time;
 
@@ -90,51 +84,51 @@ static bool read_clock(struct counted *process, uint64_t round)
 
 static int compare_activity(const void *left, const void *right)
 {
-	const struct counted *a = left, *b = right;
+	const struct ranked_process *a = left, *b = right;
 
 	if (a->round != b->round)
 		return a->round < b->round ? 1 : -1;
 	return (a->gain < b->gain) - (a->gain > b->gain);
 }
 
-static void rank(const struct census *census, struct numbers *pids)
+static void rank(const struct ranking *ranking, struct numbers *pids)
 {
-	size_t older = census->len - MIN(census->len, NEWEST);
-	AUTO_FREE struct counted *ranking = xcalloc(older, sizeof(*ranking));
+	size_t older = ranking->len - MIN(ranking->len, NEWEST);
+	AUTO_FREE struct ranked_process *sorted = xcalloc(older, sizeof(*sorted));
 
-	for (size_t i = census->len; i-- > older;)
-		*LIST_ADD(pids) = census->items[i].pid;
+	for (size_t i = ranking->len; i-- > older;)
+		*LIST_ADD(pids) = ranking->items[i].pid;
 	for (size_t i = 0; i < older; i++)
-		ranking[i] = census->items[i];
-	qsort(ranking, older, sizeof(*ranking), compare_activity);
+		sorted[i] = ranking->items[i];
+	qsort(sorted, older, sizeof(*sorted), compare_activity);
 	for (size_t i = 0; i < older; i++)
-		*LIST_ADD(pids) = ranking[i].pid;
+		*LIST_ADD(pids) = sorted[i].pid;
 }
 
-void census_take(struct census *census, int proc, bool thorough, struct numbers *pids)
+void ranking_update(struct ranking *ranking, int proc, bool thorough, struct numbers *pids)
 {
 	AUTO_CLOSE int loadavg = openat(proc, "loadavg", O_RDONLY | O_CLOEXEC);
 	/* A thorough one completes the quick one before it, and so belongs to the same round. */
-	struct census now = { .round = census->round + !thorough,
-			      .newest = census_newest_pid(loadavg) };
+	struct ranking now = { .round = ranking->round + !thorough,
+			       .newest = ranking_newest_pid(loadavg) };
 	AUTO(numbers_clear) struct numbers candidates = { 0 };
 	size_t old = 0;
 
 	if (thorough)
 		numbers_list(proc, ".", &candidates);
 	else
-		guess_pids(census, now.newest, &candidates);
+		guess_pids(ranking, now.newest, &candidates);
 	FOR_EACH(pid, &candidates) {
-		struct counted process = { .pid = *pid };
+		struct ranked_process process = { .pid = *pid };
 
-		while (old < census->len && census->items[old].pid < *pid)
+		while (old < ranking->len && ranking->items[old].pid < *pid)
 			old++;
-		if (old < census->len && census->items[old].pid == *pid)
-			process = census->items[old];
+		if (old < ranking->len && ranking->items[old].pid == *pid)
+			process = ranking->items[old];
 		if (read_clock(&process, now.round) || thorough)
 			*LIST_ADD(&now) = process;
 	}
-	census_clear(census);
-	*census = now;
-	rank(census, pids);
+	free(ranking->items);
+	*ranking = now;
+	rank(ranking, pids);
 }

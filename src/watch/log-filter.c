@@ -2,10 +2,11 @@
  * The filters are classic BPF. A load past the end of a message would drop it from both sockets,
  * so every load beyond the IP header has a check before it.
  */
-#include "watch/trap/sieve.h"
+#include "watch/log-filter.h"
 
 #include <arpa/nameser.h>
 #include <ctype.h>
+#include <errno.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/nfnetlink_log.h>
 #include <netinet/ip.h>
@@ -27,7 +28,7 @@
 
 /* What the code returns, until attach() puts in what that means for its socket. */
 #define OTHER 0
-#define EXCUSED 1
+#define EXEMPT 1
 
 /* As a jump's target: where the next call of land() finds the end of the code. */
 #define AHEAD 255
@@ -44,17 +45,17 @@ enum cell {
 #define LOAD(size, offset) BPF_LD | (size) | BPF_IND, (offset)
 #define ALU(operation, value) BPF_ALU | (operation) | BPF_K, (value)
 
-static void emit(struct sieve_code *code, uint16_t what, uint32_t value)
+static void emit(struct bpf_code *code, uint16_t what, uint32_t value)
 {
 	*LIST_ADD(code) = (struct sock_filter)BPF_STMT(what, value);
 }
 
-static void jump(struct sieve_code *code, uint16_t test, uint32_t value, uint8_t yes, uint8_t no)
+static void jump(struct bpf_code *code, uint16_t test, uint32_t value, uint8_t yes, uint8_t no)
 {
 	*LIST_ADD(code) = (struct sock_filter)BPF_JUMP(BPF_JMP | test, value, yes, no);
 }
 
-static void land(struct sieve_code *code, size_t from)
+static void land(struct bpf_code *code, size_t from)
 {
 	for (size_t i = from; i < code->len; i++) {
 		struct sock_filter *step = &code->items[i];
@@ -65,7 +66,7 @@ static void land(struct sieve_code *code, size_t from)
 }
 
 /* Gives up unless @len bytes follow X. */
-static void need_bytes(struct sieve_code *code, uint32_t len)
+static void need_bytes(struct bpf_code *code, uint32_t len)
 {
 	emit(code, BPF_LD | BPF_LEN, 0);
 	emit(code, ALU(BPF_SUB, len));
@@ -74,7 +75,7 @@ static void need_bytes(struct sieve_code *code, uint32_t len)
 }
 
 /* Adds A and @more to X. */
-static void advance(struct sieve_code *code, uint32_t more)
+static void advance(struct bpf_code *code, uint32_t more)
 {
 	emit(code, BPF_ALU | BPF_ADD | BPF_X, 0);
 	emit(code, ALU(BPF_ADD, more));
@@ -82,7 +83,7 @@ static void advance(struct sieve_code *code, uint32_t more)
 }
 
 /* Points X at the IP header. */
-static void find_packet(struct sieve_code *code)
+static void find_packet(struct bpf_code *code)
 {
 	emit(code, BPF_LD | BPF_IMM, NLMSG_SPACE(sizeof(struct nfgenmsg)));
 	emit(code, BPF_LDX | BPF_IMM, NFULA_PAYLOAD);
@@ -93,7 +94,7 @@ static void find_packet(struct sieve_code *code)
 	emit(code, BPF_MISC | BPF_TAX, 0);
 }
 
-static void skip_ipv4_header(struct sieve_code *code, uint32_t more)
+static void skip_ipv4_header(struct bpf_code *code, uint32_t more)
 {
 	emit(code, LOAD(BPF_B, 0));
 	emit(code, ALU(BPF_AND, 0xf));
@@ -102,7 +103,7 @@ static void skip_ipv4_header(struct sieve_code *code, uint32_t more)
 }
 
 /* The port stays 0 unless TCP or UDP follows the IP header at once. */
-static void read_header(struct sieve_code *code, bool ipv6)
+static void read_header(struct bpf_code *code, bool ipv6)
 {
 	uint32_t address = ipv6 ? offsetof(struct ip6_hdr, ip6_dst) : offsetof(struct iphdr, daddr);
 
@@ -125,7 +126,7 @@ static void read_header(struct sieve_code *code, bool ipv6)
 	emit(code, BPF_ST, CELL_PORT);
 }
 
-static void read_destination(struct sieve_code *code)
+static void read_destination(struct bpf_code *code)
 {
 	emit(code, BPF_LD | BPF_IMM, 0);
 	emit(code, BPF_ST, CELL_PORT);
@@ -143,7 +144,7 @@ static void read_destination(struct sieve_code *code)
 	land(code, fork);
 }
 
-static void match_address(struct sieve_code *code, const struct host_pattern *pattern)
+static void match_address(struct bpf_code *code, const struct host_pattern *pattern)
 {
 	emit(code, BPF_LD | BPF_MEM, CELL_VERSION);
 	jump(code, BPF_JEQ, pattern->host.family == AF_INET ? 4 : 6, 0, AHEAD);
@@ -158,7 +159,7 @@ static void match_address(struct sieve_code *code, const struct host_pattern *pa
 	}
 }
 
-static void find_name(struct sieve_code *code)
+static void find_name(struct bpf_code *code)
 {
 	skip_ipv4_header(code, sizeof(struct udphdr) + NS_HFIXEDSZ);
 	emit(code, BPF_STX, CELL_NAME_START);
@@ -168,7 +169,7 @@ static void find_name(struct sieve_code *code)
 }
 
 /* Classic BPF has no loops, so the walk over the labels is written out. That is slow to attach. */
-static void find_name_end(struct sieve_code *code)
+static void find_name_end(struct bpf_code *code)
 {
 	emit(code, BPF_LDX | BPF_MEM, CELL_NAME_START);
 
@@ -188,7 +189,7 @@ static void find_name_end(struct sieve_code *code)
 }
 
 /* In a question each label has its length before it, and letters come in either case. */
-static void match_name(struct sieve_code *code, const struct host_pattern *pattern)
+static void match_name(struct bpf_code *code, const struct host_pattern *pattern)
 {
 	const char *name = pattern->host.text;
 	uint8_t wire[HOST_TEXT_MAX + 8] = { 0 }, free_bits[sizeof(wire)];
@@ -236,7 +237,7 @@ static struct host_pattern reverse_zone(const struct host_pattern *range)
 	return zone;
 }
 
-static void add_pattern(struct sieve_code *code, const struct host_pattern *pattern, bool by_name)
+static void add_pattern(struct bpf_code *code, const struct host_pattern *pattern, bool by_name)
 {
 	if (!code->len) {
 		find_packet(code);
@@ -248,39 +249,39 @@ static void add_pattern(struct sieve_code *code, const struct host_pattern *patt
 	struct host_pattern wanted = reverse ? reverse_zone(pattern) : *pattern;
 
 	(by_name ? match_name : match_address)(code, &wanted);
-	emit(code, BPF_RET, EXCUSED);
+	emit(code, BPF_RET, EXEMPT);
 	land(code, start);
 }
 
 /* Adds either the @names or the addresses. */
-static void add_patterns(struct sieve_code *code, const struct excuses *excuses, bool names,
+static void add_patterns(struct bpf_code *code, const struct exemptions *exemptions, bool names,
 			 bool by_name, size_t room)
 {
-	FOR_EACH(patterns, excuses)
+	FOR_EACH(patterns, exemptions)
 		FOR_EACH(pattern, *patterns)
 			if (code->len < room && (pattern->host.family == AF_UNSPEC) == names)
 				add_pattern(code, pattern, by_name);
 }
 
-/* Where nothing is excused, the code is empty. */
-static struct sieve_code compile(const struct excuses *excuses, bool by_name, size_t room)
+/* Where nothing is exempt, the code is empty. */
+static struct bpf_code compile(const struct exemptions *exemptions, bool by_name, size_t room)
 {
-	struct sieve_code code = { 0 };
+	struct bpf_code code = { 0 };
 
-	if (excuses->all) {
-		emit(&code, BPF_RET, EXCUSED);
+	if (exemptions->all) {
+		emit(&code, BPF_RET, EXEMPT);
 		return code;
 	}
 	if (by_name)
-		add_patterns(&code, excuses, true, by_name, room);
-	add_patterns(&code, excuses, false, by_name, room);
+		add_patterns(&code, exemptions, true, by_name, room);
+	add_patterns(&code, exemptions, false, by_name, room);
 	return code;
 }
 
 /* Makes @fd keep what @code calls @wanted. */
-static int attach(int fd, const struct sieve_code *code, uint32_t wanted)
+static int attach(int fd, const struct bpf_code *code, uint32_t wanted)
 {
-	struct sieve_code copy = { 0 };
+	struct bpf_code copy = { 0 };
 
 	FOR_EACH(step, code)
 		*LIST_ADD(&copy) = *step;
@@ -300,53 +301,58 @@ static void detach(int fd)
 	setsockopt(fd, SOL_SOCKET, SO_DETACH_FILTER, &(int){ 0 }, sizeof(int));
 }
 
-int sieve_open(const struct sieve *sieve)
+/* All that the exempt log has got so far, the others have got too. */
+static int start_exempt_log(const struct log_filter *filter)
 {
-	return attach(sieve->excused, &sieve->code, EXCUSED);
+	int fd = filter->exempt->watch.fd;
+
+	if (attach(fd, &(struct bpf_code){ 0 }, EXEMPT) < 0)
+		return -1;
+	while (recv(fd, NULL, 0, 0) >= 0 || errno == ENOBUFS)
+		continue;
+	packet_log_count_lost(filter->exempt);
+	return packet_log_start(filter->exempt, filter->loop);
 }
 
 /* A packet that passes meanwhile may be seen twice, but is never missed. */
-static bool install(const struct sieve *sieve, const struct sieve_code *code)
+static bool install(const struct log_filter *filter, const struct bpf_code *code)
 {
-	detach(sieve->excused);
-	for (size_t i = 0; i < sieve->others_len; i++) {
+	detach(filter->exempt->watch.fd);
+	for (const struct packet_log *log = filter->first; log < filter->exempt; log++) {
 		if (!code->len)
-			detach(sieve->others[i]);
-		else if (attach(sieve->others[i], code, OTHER) < 0)
+			detach(log->watch.fd);
+		else if (attach(log->watch.fd, code, OTHER) < 0)
 			return false;
 	}
-	return attach(sieve->excused, code, EXCUSED) == 0;
+	return attach(filter->exempt->watch.fd, code, EXEMPT) == 0;
 }
 
 /* A socket's allowance, net.core.optmem_max, may be small, and also pays for its old filter. */
-static void install_what_fits(const struct sieve *sieve, const struct excuses *excuses)
+static void install_what_fits(const struct log_filter *filter, const struct exemptions *exemptions)
 {
 	for (size_t room = CODE_MAX; room; room /= 2) {
-		struct sieve_code code = compile(excuses, sieve->by_name, room);
+		struct bpf_code code = compile(exemptions, filter->by_name, room);
 		AUTO_FREE struct sock_filter *steps = code.items;
 
-		install(sieve, &(struct sieve_code){ 0 });
-		if (install(sieve, &(struct sieve_code){ steps, code.len }))
+		install(filter, &(struct bpf_code){ 0 });
+		if (install(filter, &(struct bpf_code){ steps, code.len }))
 			return;
 	}
-	install(sieve, &(struct sieve_code){ 0 });
+	install(filter, &(struct bpf_code){ 0 });
 }
 
-void sieve_update(struct sieve *sieve, const struct excuses *excuses)
+void log_filter_update(struct log_filter *filter, const struct exemptions *exemptions)
 {
-	struct sieve_code code = compile(excuses, sieve->by_name, CODE_MAX);
-	size_t size = code.len * sizeof(*code.items);
-	bool same = code.len == sieve->code.len &&
-		    (!size || memcmp(code.items, sieve->code.items, size) == 0);
+	struct bpf_code code = compile(exemptions, filter->by_name, CODE_MAX);
+	AUTO_FREE struct sock_filter *steps = code.items;
 
-	if (!same && !install(sieve, &code))
-		install_what_fits(sieve, excuses);
-	sieve_close(sieve);
-	sieve->code = code;
-}
-
-void sieve_close(struct sieve *sieve)
-{
-	free(sieve->code.items);
-	sieve->code = (struct sieve_code){ 0 };
+	if (code.len == filter->code.len &&
+	    (!code.len || memcmp(steps, filter->code.items, code.len * sizeof(*steps)) == 0))
+		return;
+	if (!packet_log_is_started(filter->exempt) && start_exempt_log(filter) < 0)
+		return;
+	if (!install(filter, &code))
+		install_what_fits(filter, exemptions);
+	free(filter->code.items);
+	filter->code = (struct bpf_code){ TAKE(steps), code.len };
 }

@@ -53,15 +53,14 @@ static unsigned int attributes_of(const struct mount *mount)
 	return mount->kind == MOUNT_WRITE ? attributes : attributes | ATTR_READ_ONLY;
 }
 
-int jar_take_source(const struct jar *jar, const struct mount *mount)
+int jar_take_source(const struct mount *mount)
 {
-	struct source *source = jar_source(jar, mount);
+	int tree = mount_clone(AT_FDCWD, mount->text ?: mount->path);
 
-	source->tree = mount_clone(AT_FDCWD, mount->text ?: mount->path);
-	if (source->tree >= 0 && mount->kind != MOUNT_DEVICE &&
-	    mount_restrict(source->tree, attributes_of(mount), true) < 0)
-		fd_close(&source->tree);
-	return source->tree < 0 ? -1 : 0;
+	if (tree >= 0 && mount->kind != MOUNT_DEVICE &&
+	    mount_restrict(tree, attributes_of(mount), true) < 0)
+		fd_close(&tree);
+	return tree;
 }
 
 bool jar_must_copy(const struct jar *jar, const struct mount *mount)

@@ -5,24 +5,14 @@
 #include "outcome/outcome.h"
 #include "plan/plan.h"
 
-/* The host's side of one mount. */
-struct source {
-	int tree;    /* a detached copy of the host's mounts, or -1 */
-	bool mapped; /* its owner appears as the jar's user */
-	/* How the builder shows it. */
-	bool copied, overlaid;
-	bool mirrored; /* entry by entry, in a folder of the jar's */
-};
-
 /* init inherits a copy of this, and the builder a copy of init's. */
 struct jar {
 	const struct plan *plan;
-	int channel;		/* this process's end */
-	int proxy;		/* init's channel to the proxy, or -1 */
-	int streams[3];		/* what replaces each standard stream, or -1 */
-	bool on_terminal;	/* the command shares the caller's process group */
-	struct source *sources; /* one for each mount of the plan */
-	enum jar_step step;	/* what a failure now would be about */
+	int channel;	    /* this process's end */
+	int proxy;	    /* init's channel to the proxy, or -1 */
+	int streams[3];	    /* what replaces each standard stream, or -1 */
+	bool on_terminal;   /* the command shares the caller's process group */
+	enum jar_step step; /* what a failure now would be about */
 };
 
 /* The entry function of pid 1. */
@@ -48,6 +38,8 @@ enum jar_message {
 	JAR_DONE,	/* every process is dead; data: the packed attempts */
 	/* From the supervisor. */
 	JAR_SERVED,
+	/* These follow that answer to JAR_MAP_IDS, and end with another. */
+	JAR_SOURCE, /* value: a mount's number; fd: its tree; data: a bool, whether id-mapped */
 	JAR_GO,
 	JAR_SIGNAL, /* value: a signal for the command */
 	JAR_TERMINATE,
@@ -75,13 +67,8 @@ void jar_send_error(const struct jar *jar, const struct error *error);
  */
 int jar_become_user(const struct jar *jar, struct error *error);
 
-static inline struct source *jar_source(const struct jar *jar, const struct mount *mount)
-{
-	return &jar->sources[mount - jar->plan->mounts.items];
-}
-
-/* Fills the `tree` of the mount's source. Returns -1 and sets errno on failure. */
-int jar_take_source(const struct jar *jar, const struct mount *mount);
+/* A detached copy of the host's mounts for @mount, as restricted as that is. Else -1 and errno. */
+int jar_take_source(const struct mount *mount);
 /* Whether the user has asked for @mount as a copy. */
 bool jar_must_copy(const struct jar *jar, const struct mount *mount);
 

@@ -36,7 +36,7 @@ bool sources_owned(const struct builder *builder, const struct mount *mount)
 	const struct caller *caller = &builder->plan->caller;
 
 	if (caller->shifted)
-		return jar_source(builder->jar, mount)->mapped;
+		return source_of(builder, mount)->mapped;
 	return mount->uid == caller->uid && mount->gid == caller->gid;
 }
 
@@ -75,18 +75,38 @@ enum obstacle sources_why_copy(const struct builder *builder, const struct mount
 	return OBSTACLE_NONE;
 }
 
+/* They are sent and not inherited, as mount_has_children() needs to be their only holder. */
+static int receive_sources(struct builder *builder, struct error *error)
+{
+	AUTO_MESSAGE struct message message = MESSAGE_INIT;
+
+	while (channel_receive(builder->jar->channel, &message) == 0) {
+		if (message.type != JAR_SOURCE)
+			return 0;
+		builder->sources[message.value] =
+			(struct source){ fd_take(&message.fd), *(bool *)message.data };
+	}
+	return error_set(error, errno, "cannot get the id-mapped paths from the supervisor");
+}
+
 int sources_open(struct builder *builder, struct error *error)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
 
+	builder->sources = xcalloc(builder->plan->mounts.len, sizeof(*builder->sources));
+	FOR_EACH(mount, &builder->plan->mounts)
+		source_of(builder, mount)->tree = -1;
 	if (root < 0 || mount_restrict(root, 0, true) < 0)
 		return error_set(error, errno, "cannot make the jar's mounts private");
+	if (builder->plan->caller.shifted && receive_sources(builder, error) < 0)
+		return -1;
 	FOR_EACH(mount, &builder->plan->mounts) {
 
-		if (!mount_shows_host(mount) || jar_source(builder->jar, mount)->tree >= 0 ||
+		if (!mount_shows_host(mount) || source_of(builder, mount)->tree >= 0 ||
 		    sources_why_copy(builder, mount))
 			continue;
-		if (jar_take_source(builder->jar, mount) == 0 || mount->kind == MOUNT_THROWAWAY)
+		source_of(builder, mount)->tree = jar_take_source(mount);
+		if (source_of(builder, mount)->tree >= 0 || mount->kind == MOUNT_THROWAWAY)
 			continue;
 		return error_set(error, errno, "cannot take %s into the jar (%s)", mount->path,
 				 mount->why);
@@ -99,7 +119,7 @@ static bool writes_as_root(const struct builder *builder)
 {
 	FOR_EACH(mount, &builder->plan->mounts)
 		if (mount->kind == MOUNT_WRITE && !sources_why_copy(builder, mount) &&
-		    (jar_source(builder->jar, mount)->mapped || builder->plan->caller.jar_gid == 0))
+		    (source_of(builder, mount)->mapped || builder->plan->caller.jar_gid == 0))
 			return true;
 	return false;
 }

@@ -10,6 +10,14 @@
 #define BUILDER_TMPFS "/dev"
 #define BUILDER_ROOT BUILDER_TMPFS "/root"
 
+/* The host's side of one mount. */
+struct source {
+	int tree;    /* a detached copy of the host's mounts, or -1 */
+	bool mapped; /* its owner appears as the jar's user */
+	bool copied, overlaid;
+	bool mirrored; /* entry by entry, in a folder of the jar's */
+};
+
 /* init sets the first members before the fork. The rest start as zeroes, and last for life. */
 struct builder {
 	struct jar *jar;
@@ -24,6 +32,7 @@ struct builder {
 	int proc, proc_error; /* a fresh /proc, or -1 and why */
 	bool has_listener;    /* some init will mend the command's renames */
 
+	struct source *sources; /* one for each mount of the plan */
 	int root;
 	/* Those of the tmpfs and of each overlay: what is written there ends with the jar. */
 	struct {
@@ -50,6 +59,11 @@ int root_make_tmpfs(struct builder *builder, struct error *error);
 int root_add_mounts(struct builder *builder, struct error *error);
 int root_seal(struct builder *builder, struct error *error);
 int builder_hand_over(struct builder *builder, struct error *error);
+
+static inline struct source *source_of(const struct builder *builder, const struct mount *mount)
+{
+	return &builder->sources[mount - builder->plan->mounts.items];
+}
 
 /* Whether the jar's user has the rights of the owner of the mount's top. */
 bool sources_owned(const struct builder *builder, const struct mount *mount);

@@ -146,14 +146,14 @@ int layer_copy(struct builder *builder, const struct mount *mount, enum obstacle
 		return checked(-1, mount, error);
 	if (jar_await(builder->jar, JAR_SERVED, error) < 0)
 		return -1;
-	jar_source(builder->jar, mount)->copied = true;
+	source_of(builder, mount)->copied = true;
 	return checked(open_copy(builder, mount), mount, error);
 }
 
 /* Makes the slot of an overlay, and moves the host's tree there as its lower layer. */
 static int prepare_overlay(const struct builder *builder, const struct mount *mount)
 {
-	AUTO_CLOSE int lower = fd_take(&jar_source(builder->jar, mount)->tree);
+	AUTO_CLOSE int lower = fd_take(&source_of(builder, mount)->tree);
 	AUTO_CLOSE int slot = open_slot(builder, mount, "");
 	struct stat st;
 
@@ -225,7 +225,7 @@ static int open_overlay(struct builder *builder, const struct mount *mount, int 
 	int overlay = mount_layers(builder, mount);
 
 	*why = errno == EINVAL ? OBSTACLE_STACKED : OBSTACLE_NO_OVERLAY;
-	jar_source(builder->jar, mount)->overlaid = overlay >= 0;
+	source_of(builder, mount)->overlaid = overlay >= 0;
 	if (overlay >= 0)
 		builder_note_device(builder, overlay);
 	return overlay;
@@ -241,7 +241,7 @@ static int open_mirror(const struct builder *builder, const struct mount *mount,
 
 	AUTO_CLOSE int tree = mount_clone(slot, "mirror");
 
-	jar_source(builder->jar, mount)->mirrored = true;
+	source_of(builder, mount)->mirrored = true;
 	return tree < 0 || mount_restrict(tree, ATTR_READ_ONLY, false) < 0 ? -1 : fd_take(&tree);
 }
 
@@ -252,7 +252,7 @@ int layer_read(struct builder *builder, const struct mount *mount, struct error 
 	/* What the user names stays as live as a mount is, with its sockets open. */
 	if ((mount->rank == RANK_USER && !streq(mount->path, "/etc")) ||
 	    !stand_ins_wanted(builder->plan, mount))
-		return fd_take(&jar_source(builder->jar, mount)->tree);
+		return fd_take(&source_of(builder, mount)->tree);
 
 	AUTO_CLOSE int slot = prepare_overlay(builder, mount);
 	int overlay = slot < 0 ? -1 : open_overlay(builder, mount, slot, &why);
@@ -288,7 +288,7 @@ static enum obstacle why_no_overlay(const struct builder *builder, const struct 
 
 int layer_throwaway(struct builder *builder, const struct mount *mount, struct error *error)
 {
-	if (jar_source(builder->jar, mount)->tree < 0)
+	if (source_of(builder, mount)->tree < 0)
 		return layer_copy(builder, mount, OBSTACLE_NO_CLONE, error);
 
 	AUTO_CLOSE int slot = prepare_overlay(builder, mount);

@@ -97,7 +97,7 @@ static int open_tree_for(struct builder *builder, const struct mount *mount, str
 		return layer_read(builder, mount, error);
 	case MOUNT_WRITE:
 	case MOUNT_DEVICE:
-		return fd_take(&jar_source(builder->jar, mount)->tree);
+		return fd_take(&source_of(builder, mount)->tree);
 	case MOUNT_THROWAWAY:
 		return layer_throwaway(builder, mount, error);
 	case MOUNT_CACHE:

@@ -181,7 +181,7 @@ bool stand_in_needs_cover(const struct builder *builder, const struct mount *mou
 			  const struct override *override)
 {
 	const char *path = place_in(builder->plan, mount, override);
-	const struct source *source = jar_source(builder->jar, mount);
+	const struct source *source = source_of(builder, mount);
 
 	if (!path || (!override->mode && !override->vital && !override->make_place))
 		return false;

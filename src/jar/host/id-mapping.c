@@ -30,57 +30,39 @@ static void open_owner_map(struct owner_map *map, const struct caller *caller, s
 	process_wait(founder);
 }
 
-static void take_mapped(const struct jar *jar, const struct mount *mount, struct owner_map *map)
+/* What cannot be taken here is left to the builder, and what cannot be mapped goes as it is. */
+static int send_source(const struct jar *jar, const struct mount *mount, struct owner_map *map)
 {
-	struct source *source = jar_source(jar, mount);
+	AUTO_CLOSE int tree = jar_take_source(mount);
 
-	if (jar_take_source(jar, mount) < 0)
-		return;
+	if (tree < 0)
+		return 0;
 	if (map->namespace < 0 || map->owner.uid != mount->uid || map->owner.gid != mount->gid)
 		open_owner_map(map, &jar->plan->caller, (struct id_pair){ mount->uid, mount->gid });
-	source->mapped = map->namespace >= 0 && mount_map_ids(source->tree, map->namespace) == 0;
+
+	bool mapped = map->namespace >= 0 && mount_map_ids(tree, map->namespace) == 0;
+
+	return channel_send_both(jar->channel, JAR_SOURCE, (int)(mount - jar->plan->mounts.items),
+				 &mapped, sizeof(mapped), tree);
 }
 
-static int make_folder(const struct mount *mount, struct error *error)
+int id_mapping_serve(const struct jar *jar, int proc, struct error *error)
 {
-	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int made = fd_make_folders(root, mount->path, 0777);
-
-	if (made >= 0)
-		return 0;
-	error_set(error, errno, "cannot make the folder %s", mount->path);
-	return error_remedy(error, "give --write a path that you may write to");
-}
-
-int id_mapping_open_sources(struct jar *jar, struct error *error)
-{
-	const struct plan *plan = jar->plan;
+	const struct caller *caller = &jar->plan->caller;
 	struct owner_map map = { .namespace = -1 };
 
-	jar->sources = xcalloc(plan->mounts.len, sizeof(*jar->sources));
-	FOR_EACH(mount, &plan->mounts)
-		jar_source(jar, mount)->tree = -1;
-	FOR_EACH(mount, &plan->mounts)
-		if (mount->missing && make_folder(mount, error) < 0)
-			return -1;
-	FOR_EACH(mount, &plan->mounts)
-		if (plan->caller.shifted && mount->as_owner && !jar_must_copy(jar, mount))
-			take_mapped(jar, mount, &map);
-	fd_close(&map.namespace);
-	return 0;
-}
-
-void id_mapping_close_sources(struct jar *jar)
-{
-	for (size_t i = 0; jar->sources && i < jar->plan->mounts.len; i++)
-		fd_close(&jar->sources[i].tree);
-	free(TAKE(jar->sources));
-}
-
-int id_mapping_map_user(const struct caller *caller, int proc, struct error *error)
-{
 	if (id_map_write(proc, (struct id_pair){ JAR_ID, JAR_ID },
 			 (struct id_pair){ caller->jar_uid, caller->jar_gid }) < 0)
 		return error_set(error, errno, "cannot write the jar's id map");
+
+	int result = channel_send(jar->channel, JAR_SERVED, 0);
+
+	FOR_EACH(mount, &jar->plan->mounts)
+		if (result == 0 && mount->as_owner && !jar_must_copy(jar, mount))
+			result = send_source(jar, mount, &map);
+	fd_close(&map.namespace);
+	/* If init has failed, its error still waits on the channel. */
+	if (result < 0 && errno != EPIPE)
+		return error_set(error, errno, "cannot hand an id-mapped path to the jar");
 	return 0;
 }

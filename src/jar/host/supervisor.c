@@ -99,7 +99,7 @@ static int serve(struct supervisor *self, struct message *request, struct error 
 
 	if (request->type == JAR_MAP_IDS) {
 		self->jar.step = STEP_IDS;
-		if (id_mapping_map_user(&self->jar.plan->caller, request->fd, error) < 0)
+		if (id_mapping_serve(&self->jar, request->fd, error) < 0)
 			return -1;
 	} else if (request->type == JAR_TREE_MADE) {
 		int filled = trees_add(&self->trees, request, self->deadline, self->outcome);
@@ -318,9 +318,8 @@ static int start(struct supervisor *self, struct error *error)
 	    !(self->proxy = proxy_process_start(jar->plan, &self->loop, &jar->proxy, error)))
 		return -1;
 
-	int result = watch(self, error) ?: id_mapping_open_sources(jar, error) ?: clone_init(self, init_end, error);
+	int result = watch(self, error) ?: clone_init(self, init_end, error);
 
-	id_mapping_close_sources(jar);
 	fd_close(&jar->proxy);
 	return result;
 }

@@ -25,7 +25,18 @@ void trees_clear(struct trees *trees)
 int trees_open(struct trees *trees, const struct plan *plan, struct error *error)
 {
 	*trees = (struct trees){ .plan = plan, open("/", O_PATH | O_CLOEXEC), -1 };
-	return trees->host < 0 ? error_set(error, errno, "cannot open the root folder") : 0;
+	if (trees->host < 0)
+		return error_set(error, errno, "cannot open the root folder");
+	FOR_EACH(mount, &plan->mounts) {
+		AUTO_CLOSE int made =
+			mount->missing ? fd_make_folders(trees->host, mount->path, 0777) : -1;
+
+		if (mount->missing && made < 0) {
+			error_set(error, errno, "cannot make the folder %s", mount->path);
+			return error_remedy(error, "give --write a path that you may write to");
+		}
+	}
+	return 0;
 }
 
 int trees_add(struct trees *trees, struct message *made, uint64_t deadline, struct outcome *outcome)

@@ -14,6 +14,7 @@ struct trees {
 
 void trees_clear(struct trees *trees);
 
+/* Also makes each `write` folder that the host lacks. */
 int trees_open(struct trees *trees, const struct plan *plan, struct error *error);
 
 /*

@@ -118,7 +118,7 @@ def test_steps_that_a_failure_cut_short_are_not_called_ok(jar):
     assert examine(jar, 1)["sys"][0] == "untried"
     jar.before = policy(Refusal("unshare", errno.EPERM))
     words = failure(jar, "namespaces")
-    assert "mount, ipc, uts and cgroup namespaces" in words
+    assert "mount and cgroup namespaces" in words
     assert words.index("a seccomp filter refuses this") < words.index("allows it no rights")
     assert {name for name, (status, _) in examine(jar, 1).items() if status == "ok"} == {"plan"}
 

@@ -17,5 +17,6 @@ sources += files(
   'say.c',
   'sha1.c',
   'strv.c',
+  'tcp.c',
   'text.c',
 )

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "proxy/tcp.h"
+#include "base/tcp.h"
 
 enum backlog {
 	BACKLOG_NONE,
@@ -21,38 +21,38 @@ static const uint64_t stall_limits[] = {
 };
 
 /* Unlike a read, this does not use the socket's error up. */
-static int source_events(const struct lane *lane)
+static int source_events(const struct stream *stream)
 {
-	struct pollfd source = { *lane->source, POLLRDHUP, 0 };
+	struct pollfd source = { *stream->source, POLLRDHUP, 0 };
 
 	poll(&source, 1, 0);
 	return source.revents;
 }
 
-static bool was_reset(const struct lane *lane)
+static bool was_reset(const struct stream *stream)
 {
-	return lane->state == LANE_SOURCE_FAILED || source_events(lane) & POLLERR;
+	return stream->state == STREAM_SOURCE_FAILED || source_events(stream) & POLLERR;
 }
 
 static enum backlog backlog_of(struct link *link)
 {
-	const struct lane *lane = link_lane_from_jar(link);
+	const struct stream *stream = link_stream_from_jar(link);
 
 	if (!link->use || (link->server.fd < 0 && !link->dial))
 		return BACKLOG_NONE;
 	/* A reset has to be passed on, and drops what is unsent. */
-	if (lane_waiting(lane) || (was_reset(lane) && tcp_unsent(*lane->sink)))
+	if (stream_waiting(stream) || (was_reset(stream) && tcp_unsent(*stream->sink)))
 		return BACKLOG_OURS;
 	/* The end of the stream counts as one byte. */
-	if (tcp_unacknowledged(*lane->sink) > (lane->state == LANE_ENDED))
+	if (tcp_unacknowledged(*stream->sink) > (stream->state == STREAM_ENDED))
 		return BACKLOG_KERNEL;
-	return source_events(lane) ? BACKLOG_NONE : BACKLOG_OPEN;
+	return source_events(stream) ? BACKLOG_NONE : BACKLOG_OPEN;
 }
 
 static void end(struct link *link, enum backlog backlog)
 {
 	if (backlog == BACKLOG_OPEN || backlog == BACKLOG_OURS ||
-	    was_reset(link_lane_from_jar(link)))
+	    was_reset(link_stream_from_jar(link)))
 		link_abort(link);
 	link->step = NULL;
 	link_run(link);
@@ -60,7 +60,7 @@ static void end(struct link *link, enum backlog backlog)
 
 bool delivery_goes_on(struct delivery *delivery, struct links *links)
 {
-	uint64_t delivered = meter_sent(&links->meter), now = clock_now();
+	uint64_t delivered = counters_sent(&links->counters), now = clock_now();
 	enum backlog most = BACKLOG_NONE;
 
 	for (struct link *link = LIST_FIRST(&links->all), *next; link; link = next) {
@@ -71,7 +71,7 @@ bool delivery_goes_on(struct delivery *delivery, struct links *links)
 		if (backlog == BACKLOG_NONE)
 			end(link, backlog);
 		else /* a slow reader can take minutes to make room for our next write */
-			delivered -= tcp_unacknowledged(*link_lane_from_jar(link)->sink);
+			delivered -= tcp_unacknowledged(*link_stream_from_jar(link)->sink);
 	}
 	if (delivered != delivery->delivered || !delivery->moved_at)
 		delivery->moved_at = now;

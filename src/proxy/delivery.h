@@ -1,5 +1,5 @@
 /*
- * The doorman's last job. On a plain connection, the kernel would go on sending for a process that
+ * The proxy's last job. On a plain connection, the kernel would go on sending for a process that
  * has exited; so what the jar's processes wrote before they ended is still delivered.
  */
 #pragma once

@@ -5,13 +5,13 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "proxy/tcp.h"
+#include "base/tcp.h"
 
 #define ADDRESSES_PER_FAMILY 4
 /* How long an address has before the next one is tried beside it, as in RFC 8305. */
 #define HEAD_START (250 * MILLISECOND)
 
-struct candidate {
+struct dial_candidate {
 	struct dial *dial;
 	union tcp_address address;
 	struct loop_watch watch;
@@ -19,17 +19,17 @@ struct candidate {
 
 struct dial {
 	struct dialler *dialler;
-	struct dial_order order;
+	struct dial_target target;
 	struct dial_result result;
-	struct question question;
-	struct errand *errand; /* for the socket of the candidate that was started last */
-	struct candidate candidates[2 * ADDRESSES_PER_FAMILY];
+	struct name_question question;
+	struct init_request *request; /* for the socket of the candidate that was started last */
+	struct dial_candidate candidates[2 * ADDRESSES_PER_FAMILY];
 	size_t count, started, failed;
 	int code; /* the most telling errno so far */
 	struct loop_timer deadline, head_start;
 };
 
-static void stop_candidate(struct candidate *candidate)
+static void stop_candidate(struct dial_candidate *candidate)
 {
 	loop_watch(candidate->dial->dialler->loop, &candidate->watch, 0);
 	fd_close(&candidate->watch.fd);
@@ -38,7 +38,7 @@ static void stop_candidate(struct candidate *candidate)
 static void stop(struct dial *dial)
 {
 	resolver_cancel(&dial->question);
-	errand_drop(&dial->errand);
+	init_request_drop(&dial->request);
 	loop_timer_stop(dial->dialler->loop, &dial->deadline);
 	loop_timer_stop(dial->dialler->loop, &dial->head_start);
 	for (size_t i = 0; i < dial->count; i++)
@@ -53,7 +53,7 @@ static void conclude(struct dial *dial, enum dial_state state, char *cause)
 	dial->result.cause = cause;
 }
 
-static void candidate_failed(struct candidate *candidate, int code)
+static void candidate_failed(struct dial_candidate *candidate, int code)
 {
 	struct dial *dial = candidate->dial;
 
@@ -65,7 +65,7 @@ static void candidate_failed(struct candidate *candidate, int code)
 }
 
 /* Owns @fd. If that is -1, errno says why. */
-static void connect_candidate(struct candidate *candidate, int fd)
+static void connect_candidate(struct dial_candidate *candidate, int fd)
 {
 	candidate->watch.fd = fd;
 	if (fd < 0 || tcp_connect(fd, &candidate->address) < 0 ||
@@ -75,25 +75,27 @@ static void connect_candidate(struct candidate *candidate, int fd)
 
 static void use_socket_from_jar(struct dial *dial)
 {
-	errno = dial->errand->code;
-	connect_candidate(&dial->candidates[dial->started - 1], fd_take(&dial->errand->fd));
-	errand_drop(&dial->errand);
+	errno = dial->request->code;
+	connect_candidate(&dial->candidates[dial->started - 1], fd_take(&dial->request->fd));
+	init_request_drop(&dial->request);
 }
 
 static void socket_arrived(void *data);
 
 static void start_candidate(struct dial *dial)
 {
-	struct candidate *candidate = &dial->candidates[dial->started++];
+	struct dial_candidate *candidate = &dial->candidates[dial->started++];
 	int family = candidate->address.any.sa_family;
 
-	if (!dial->order.inside) {
+	if (!dial->target.inside) {
 		connect_candidate(candidate, tcp_socket(family));
 		return;
 	}
 	/* A socket stays in the network that it was made in, whoever connects it. */
-	dial->errand = errand_make_socket(&dial->dialler->errands, family, socket_arrived, dial);
-	if (dial->errand->done)
+	dial->request = init_request_send(
+		&dial->dialler->init,
+		&(struct init_request){ socket_arrived, dial, DOOR_MAKE_SOCKET, family });
+	if (dial->request->done)
 		use_socket_from_jar(dial);
 }
 
@@ -105,7 +107,7 @@ static void proceed(struct dial *dial)
 	if (dial->failed == dial->count)
 		conclude(dial, dial->code == EMFILE ? DIAL_OVERLOADED : DIAL_FAILED,
 			 xstrdup(strerror(dial->code)));
-	else if (dial->started < dial->count && !dial->order.inside)
+	else if (dial->started < dial->count && !dial->target.inside)
 		loop_timer_start(dial->dialler->loop, &dial->head_start, HEAD_START);
 }
 
@@ -113,7 +115,7 @@ static void proceed(struct dial *dial)
 static void wake_if_concluded(struct dial *dial)
 {
 	if (dial->result.state != DIAL_PENDING)
-		dial->order.wake(dial->order.data);
+		dial->target.wake(dial->target.data);
 }
 
 static void socket_arrived(void *data)
@@ -145,7 +147,7 @@ static void deadline_passed(void *data)
 
 static void candidate_ready(void *data, uint32_t events)
 {
-	struct candidate *candidate = data;
+	struct dial_candidate *candidate = data;
 	struct dial *dial = candidate->dial;
 
 	(void)events;
@@ -163,13 +165,16 @@ static void candidate_ready(void *data, uint32_t events)
 /* Adds @address if the rules let it. Else it goes to @forbidden. */
 static void consider(struct dial *dial, union tcp_address address, struct host *forbidden)
 {
-	struct candidate *candidate = &dial->candidates[dial->count];
+	struct dial_candidate *candidate = &dial->candidates[dial->count];
 	size_t of_family = 0;
 	struct host host;
 
-	tcp_host(&address, &host);
-	if (dial->order.rules && host_is_local(&host) &&
-	    !host_patterns_allow(dial->order.rules, &host, dial->order.port)) {
+	if (address.any.sa_family == AF_INET)
+		host_from_address(&host, AF_INET, &address.v4.sin_addr);
+	else
+		host_from_address(&host, AF_INET6, &address.v6.sin6_addr);
+	if (dial->target.rules && host_is_local(&host) &&
+	    !host_patterns_allow(dial->target.rules, &host, dial->target.port)) {
 		if (forbidden->family != AF_INET)
 			*forbidden = host;
 		return;
@@ -178,8 +183,8 @@ static void consider(struct dial *dial, union tcp_address address, struct host *
 		of_family += dial->candidates[i].address.any.sa_family == address.any.sa_family;
 	if (of_family == ADDRESSES_PER_FAMILY)
 		return;
-	tcp_set_port(&address, dial->order.port);
-	*candidate = (struct candidate){ dial, address, { -1, candidate_ready, candidate } };
+	address.v4.sin_port = htons(dial->target.port);
+	*candidate = (struct dial_candidate){ dial, address, { -1, candidate_ready, candidate } };
 	dial->count++;
 }
 
@@ -190,7 +195,7 @@ static void race(struct dial *dial, const struct host *forbidden)
 		return;
 	}
 
-	AUTO_FREE char *rule = host_format(forbidden->text, dial->order.port);
+	AUTO_FREE char *rule = host_format(forbidden->text, dial->target.port);
 
 	conclude(dial, DIAL_FORBIDDEN,
 		 xasprintf("the name stands for a local address; add --allow '%s' if that is meant",
@@ -217,22 +222,22 @@ static void name_answered(void *data, const struct addrinfo *addresses, const ch
 	wake_if_concluded(dial);
 }
 
-struct dial *dial_start(struct dialler *dialler, const struct dial_order *order)
+struct dial *dial_start(struct dialler *dialler, const struct dial_target *target)
 {
 	struct dial *dial = xcalloc(1, sizeof(*dial));
-	const struct host *host = order->host;
+	const struct host *host = target->host;
 	struct host forbidden = { 0 };
 
 	dial->dialler = dialler;
-	dial->order = *order;
+	dial->target = *target;
 	dial->result.fd = -1;
-	dial->question = (struct question){ name_answered, dial };
+	dial->question = (struct name_question){ name_answered, dial };
 	dial->deadline = (struct loop_timer){ deadline_passed, dial };
 	dial->head_start = (struct loop_timer){ head_start_over, dial };
 	loop_timer_start(dialler->loop, &dial->deadline, DIAL_SECONDS * SECOND);
 
 	if (host->family != AF_UNSPEC) {
-		consider(dial, tcp_address_of(host, 0), &forbidden);
+		consider(dial, tcp_address(host->family, host->address, 0), &forbidden);
 		race(dial, &forbidden);
 	} else if (host_is_loopback(host)) {
 		consider(dial, tcp_loopback(AF_INET, 0), &forbidden);

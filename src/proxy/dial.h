@@ -10,10 +10,10 @@
 struct dialler {
 	struct loop *loop;
 	struct resolver resolver;
-	struct errands errands;
+	struct init_requests init;
 };
 
-struct dial_order {
+struct dial_target {
 	const struct host *host;
 	uint16_t port;
 	bool inside;			   /* on the jar's loopback, not outside */
@@ -39,8 +39,8 @@ struct dial_result {
 
 struct dial;
 
-/* Calls the order's wake() once there is a result, unless there is one already on return. */
-struct dial *dial_start(struct dialler *dialler, const struct dial_order *order);
+/* Calls the target's wake() once there is a result, unless there is one already on return. */
+struct dial *dial_start(struct dialler *dialler, const struct dial_target *target);
 struct dial_result *dial_result(struct dial *dial);
 
 /* Ends *@dial, unless it is NULL, and frees its result. */

@@ -8,66 +8,48 @@
 /* So few messages fit into the channel's buffer, and neither side ever blocks on sending. */
 #define UNDER_WAY_MAX 32
 
-void errands_init(struct errands *errands, int channel)
+void init_requests_init(struct init_requests *requests, int channel)
 {
-	*errands = (struct errands){ .channel = channel };
-	STAILQ_INIT(&errands->queue);
+	*requests = (struct init_requests){ .channel = channel };
+	STAILQ_INIT(&requests->queue);
 }
 
 /* A failure to send means that init is gone, which the reader of the channel finds out. */
-static void send_more(struct errands *errands)
+static void send_more(struct init_requests *requests)
 {
-	while (errands->unsent && errands->under_way < UNDER_WAY_MAX) {
-		struct errand *errand = errands->unsent;
+	while (requests->unsent && requests->under_way < UNDER_WAY_MAX) {
+		struct init_request *request = requests->unsent;
 
-		channel_send_data(errands->channel, errand->type, errand->value, &errand->refusal,
-				  errand->type == DOOR_REFUSED ? sizeof(errand->refusal) : 0);
-		errands->unsent = STAILQ_NEXT(errand, queue);
-		errands->under_way++;
+		channel_send_data(requests->channel, request->type, request->value,
+				  &request->refusal,
+				  request->type == DOOR_REFUSED ? sizeof(request->refusal) : 0);
+		requests->unsent = STAILQ_NEXT(request, queue);
+		requests->under_way++;
 	}
 }
 
-static struct errand *add(struct errands *errands, const struct errand *model)
+struct init_request *init_request_send(struct init_requests *requests,
+				       const struct init_request *model)
 {
-	struct errand *errand = xcalloc(1, sizeof(*errand));
+	struct init_request *request = xcalloc(1, sizeof(*request));
 
-	*errand = *model;
-	errand->fd = -1;
-	if (errands->channel < 0) {
-		errand->done = true;
-		errand->code = EPIPE;
-		return errand;
+	*request = *model;
+	request->fd = -1;
+	if (requests->channel < 0) {
+		request->done = true;
+		request->code = EPIPE;
+		return request;
 	}
-	STAILQ_INSERT_TAIL(&errands->queue, errand, queue);
-	if (!errands->unsent)
-		errands->unsent = errand;
-	send_more(errands);
-	return errand;
+	STAILQ_INSERT_TAIL(&requests->queue, request, queue);
+	if (!requests->unsent)
+		requests->unsent = request;
+	send_more(requests);
+	return request;
 }
 
-struct errand *errand_make_socket(struct errands *errands, int family, void (*wake)(void *data),
-				  void *data)
+void init_request_drop(struct init_request **request)
 {
-	struct errand model = {
-		.type = DOOR_MAKE_SOCKET, .value = family, .wake = wake, .data = data
-	};
-
-	return add(errands, &model);
-}
-
-struct errand *errand_report(struct errands *errands, const struct door_refusal *refusal,
-			     void (*wake)(void *data), void *data)
-{
-	struct errand model = {
-		.type = DOOR_REFUSED, .refusal = *refusal, .wake = wake, .data = data
-	};
-
-	return add(errands, &model);
-}
-
-void errand_drop(struct errand **errand)
-{
-	struct errand *dropped = TAKE(*errand);
+	struct init_request *dropped = TAKE(*request);
 
 	if (!dropped)
 		return;
@@ -78,41 +60,41 @@ void errand_drop(struct errand **errand)
 	}
 }
 
-static void complete_oldest(struct errands *errands, int fd, int code)
+static void complete_oldest(struct init_requests *requests, int fd, int code)
 {
-	struct errand *errand = STAILQ_FIRST(&errands->queue);
+	struct init_request *request = STAILQ_FIRST(&requests->queue);
 
-	STAILQ_REMOVE_HEAD(&errands->queue, queue);
-	errand->done = true;
-	errand->fd = fd;
-	errand->code = code;
-	if (errand->wake)
-		errand->wake(errand->data);
+	STAILQ_REMOVE_HEAD(&requests->queue, queue);
+	request->done = true;
+	request->fd = fd;
+	request->code = code;
+	if (request->wake)
+		request->wake(request->data);
 	else
-		errand_drop(&errand);
+		init_request_drop(&request);
 }
 
-void errands_answer(struct errands *errands, int fd, int code)
+void init_requests_answer(struct init_requests *requests, int fd, int code)
 {
-	if (!errands->under_way) {
+	if (!requests->under_way) {
 		fd_close(&fd);
 		return;
 	}
-	errands->under_way--;
-	send_more(errands);
-	complete_oldest(errands, fd, code);
+	requests->under_way--;
+	send_more(requests);
+	complete_oldest(requests, fd, code);
 }
 
-void errands_abandon(struct errands *errands)
+void init_requests_abandon(struct init_requests *requests)
 {
-	errands->channel = -1;
-	errands->unsent = NULL;
-	errands->under_way = 0;
-	while (errands_pending(errands))
-		complete_oldest(errands, -1, EPIPE);
+	requests->channel = -1;
+	requests->unsent = NULL;
+	requests->under_way = 0;
+	while (init_requests_pending(requests))
+		complete_oldest(requests, -1, EPIPE);
 }
 
-bool errands_pending(const struct errands *errands)
+bool init_requests_pending(const struct init_requests *requests)
 {
-	return !STAILQ_EMPTY(&errands->queue);
+	return !STAILQ_EMPTY(&requests->queue);
 }

@@ -5,16 +5,16 @@
 #pragma once
 
 #include "plan/doors.h"
+#include "proxy/counters.h"
 #include "proxy/dial.h"
-#include "proxy/meter.h"
-#include "proxy/pump.h"
+#include "proxy/stream.h"
 
 /* What all links share. */
 struct links {
 	const struct doors *doors;
 	struct dialler dialler;
-	struct meter meter;
-	char *scratch; /* LANE_SCRATCH bytes */
+	struct counters counters;
+	char *scratch; /* STREAM_SCRATCH bytes */
 	LIST_HEAD(, link) all;
 	size_t count;
 	bool jar_ended;
@@ -24,10 +24,10 @@ struct link {
 	void (*step)(struct link *link); /* NULL ends the link */
 	struct links *links;
 	struct loop_watch client, server;
-	struct lane up, down; /* from the client, and to it */
-	bool published;	      /* the server is in the jar, not the client */
+	struct stream up, down; /* from the client, and to it */
+	bool published;		/* the server is in the jar, not the client */
 	struct dial *dial;
-	struct errand *errand;
+	struct init_request *request;
 	struct door_use *use; /* may be NULL */
 	struct loop_timer timer;
 	bool late;	    /* the timer has run out */
@@ -44,8 +44,8 @@ struct link *link_open(struct links *links, int client, size_t size);
 /* Runs the steps of the link at @data, which may be gone afterwards. A step never calls this. */
 void link_run(void *data);
 
-/* Starts to dial the server; `wake` and `data` of @order are filled in here. */
-void link_dial(struct link *link, struct dial_order order);
+/* Starts to dial the server; `wake` and `data` of @target are filled in here. */
+void link_dial(struct link *link, struct dial_target target);
 
 /* What came of that. If it is a connection, that is the server from now on, and is counted. */
 const struct dial_result *link_dialled(struct link *link);
@@ -55,8 +55,17 @@ void link_close_server(struct link *link);
 /* Sets `late` after @delay nanoseconds; with 0, never. */
 void link_set_limit(struct link *link, uint64_t delay);
 
-/* A step that ends the link and resets both connections. After the jar's end, it counts the loss.
- */
+/* A step that ends the link and resets both ends. After the jar's end, it counts the loss. */
 void link_abort(struct link *link);
 
-struct lane *link_lane_from_jar(struct link *link);
+struct stream *link_stream_from_jar(struct link *link);
+
+/*
+ * A tunnel carries bytes both ways, and with them a half-close or a reset, as one TCP connection
+ * would. This makes one of a link that has its server. The client gets @first first, unless NULL.
+ */
+void link_begin_tunnel(struct link *link, struct buf *first);
+
+/* Serves @client of a forwarded or a published port: a tunnel to @host, or else a reset. */
+void link_serve_port(struct links *links, int client, struct door_use *use,
+		     const struct host *host);

@@ -1,14 +1,21 @@
-/* The messages that the doorman exchanges with init and with the supervisor. */
+/* What the proxy exchanges with init and with the supervisor. */
 #pragma once
 
-#include "config/host.h"
+#include "plan/caller.h"
+#include "plan/doors.h"
+
+/* The proxy's whole command line. */
+#define PROXY_NAME "belljar-doors"
+
+/* It starts with the channel to the supervisor at this descriptor. */
+#define PROXY_CHANNEL 3
 
 enum door_message {
 	/* From init. */
 	DOOR_LISTENER, /* a listener; the value is its forward's index, or DOOR_PROXY */
-	DOOR_ANSWER,   /* to the oldest errand: an errno value or 0, and perhaps a socket */
+	DOOR_ANSWER,   /* to the oldest request: an errno value or 0, and perhaps a socket */
 	DOOR_JAR_ENDED,
-	/* To init. The first two are errands. */
+	/* To init. The first two are requests. */
 	DOOR_MAKE_SOCKET, /* the value is the family */
 	DOOR_REFUSED,	  /* a struct door_refusal */
 	DOOR_NO_MORE,	  /* the answer to DOOR_JAR_ENDED */
@@ -22,9 +29,6 @@ enum door_message {
 	DOOR_TRAFFIC,	 /* each struct door_use; the value counts the connections not listed */
 };
 
-/* The doorman starts with the channel to the supervisor at this descriptor. */
-#define PROXY_CHANNEL 3
-
 #define DOOR_PROXY (-1)
 
 struct door_refusal {
@@ -32,3 +36,36 @@ struct door_refusal {
 	uint16_t port;
 	uint16_t client_port;
 };
+
+/*
+ * All that the proxy learns of a run. Both ends are one program, so the struct travels as it is,
+ * with `init`. Further messages bring `files`; what each of PROXY_CONFIG_PARTS points to; and each
+ * of `published`, with its port as the value.
+ */
+struct proxy_config {
+	struct caller caller;
+	pid_t supervisor;
+	struct doors doors;
+	int init;  /* the channel to it */
+	int files; /* to each byte, the supervisor answers with a message for each of lookup_files
+		    */
+	struct published_port {
+		int fd;
+		uint16_t port;
+	} * published; /* one for each publication, bound on the host */
+};
+
+/* clang-format off */
+#define PROXY_CONFIG_PARTS(doors, LIST, TEXT) \
+	LIST((doors)->allow), LIST((doors)->forwards), LIST((doors)->publications), \
+	LIST((doors)->upstreams.direct), TEXT((doors)->upstreams.for_http.credentials), \
+	TEXT((doors)->upstreams.for_tunnels.credentials)
+/* clang-format on */
+
+/* What getaddrinfo() reads. Each comes as a descriptor, or as the errno of its open(). */
+static const char *const lookup_files[] = {
+	"/etc/nsswitch.conf", "/etc/resolv.conf", "/etc/hosts",
+	"/etc/host.conf",     "/etc/gai.conf",	  "/etc/mdns.allow",
+};
+
+#define LOOKUP_FILE_MAX (64 << 20)

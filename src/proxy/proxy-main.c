@@ -1,64 +1,64 @@
 #include "proxy/proxy-main.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/param.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/channel.h"
 #include "base/fd.h"
-#include "base/say.h"
-#include "proxy/confine.h"
-#include "proxy/lookup-files.h"
-#include "proxy/messages.h"
-#include "proxy/orders.h"
-#include "proxy/serve.h"
 
-static struct lodge *open_lodge(struct door_orders *orders, struct error *error)
+#define ITEMS_OF(list) &(list).items
+#define ADDRESS_OF(text) &(text)
+
+static int receive_parts(struct doors *doors)
 {
-	AUTO_STRV struct strv folders = { 0 };
+	void *const parts[] = { PROXY_CONFIG_PARTS(doors, ITEMS_OF, ADDRESS_OF) };
 
-	if (fd_close_others(&(int){ PROXY_CHANNEL }, 1) < 0 ||
-	    door_orders_receive(PROXY_CHANNEL, orders) < 0) {
-		error_fill(error, errno, "cannot start the process that serves the doors");
-		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		AUTO_MESSAGE struct message message = MESSAGE_INIT;
+		void **pointer = parts[i];
+
+		if (channel_receive(PROXY_CHANNEL, &message) < 0)
+			return -1;
+		if (*pointer)
+			*pointer = TAKE(message.data);
 	}
-	lookup_files_prepare(&folders);
-	if (doors_confine(&orders->caller, orders->supervisor, &folders, error) < 0)
-		return NULL;
-	return lodge_open(orders, PROXY_CHANNEL, error);
+	return 0;
 }
 
-/* Programs read this line: see belljar-doors(7). */
-static void announce_ports(const struct door_orders *orders)
+/* What @config gains lasts as long as the process. */
+static int receive_config(struct proxy_config *config)
 {
-	const struct publication *publications = orders->doors.publications.items;
+	AUTO_MESSAGE struct message message = MESSAGE_INIT;
 
-	for (size_t i = 0; i < orders->ports.len; i++)
-		if (!publications[i].host_port)
-			say("published port %u at 127.0.0.1:%u", publications[i].jar_port,
-			    orders->ports.items[i].port);
+	errno = EBADMSG;
+	if (channel_receive(PROXY_CHANNEL, &message) < 0 || message.len != sizeof(*config))
+		return -1;
+	memcpy(config, message.data, sizeof(*config));
+	config->init = fd_take(&message.fd);
+	if (channel_receive(PROXY_CHANNEL, &message) < 0 || receive_parts(&config->doors) < 0)
+		return -1;
+	config->files = fd_take(&message.fd);
+	config->published = xcalloc(config->doors.publications.len, sizeof(*config->published));
+	for (size_t i = 0; i < config->doors.publications.len; i++) {
+		if (channel_receive(PROXY_CHANNEL, &message) < 0)
+			return -1;
+		config->published[i] =
+			(struct published_port){ fd_take(&message.fd), message.value };
+	}
+	return 0;
 }
 
 int proxy_main(void)
 {
 	AUTO_ERROR struct error error = { 0 };
-	struct door_orders orders = { 0 };
-	const struct traffic *traffic = NULL;
-	struct lodge *lodge;
+	struct proxy_config config;
 
 	prctl(PR_SET_NAME, PROXY_NAME);
-	lodge = open_lodge(&orders, &error);
-	if (lodge) {
-		announce_ports(&orders);
-		channel_send(PROXY_CHANNEL, DOOR_READY, 0);
-		traffic = lodge_run(lodge, &error);
-	}
-	if (!traffic) {
-		channel_send_error(PROXY_CHANNEL, DOOR_FAILED, &error);
-		return EXIT_BELLJAR;
-	}
-	channel_send_data(PROXY_CHANNEL, DOOR_TRAFFIC, (int)MIN(traffic->unlisted, INT_MAX),
-			  traffic->items, traffic->len * sizeof(*traffic->items));
-	return 0;
+	if (fd_close_others(&(int){ PROXY_CHANNEL }, 1) < 0 || receive_config(&config) < 0)
+		error_fill(&error, errno, "cannot start the process that serves the doors");
+	else if (proxy_confine(&config, &error) == 0 && proxy_serve(&config, &error) == 0)
+		return 0;
+	channel_send_error(PROXY_CHANNEL, DOOR_FAILED, &error);
+	return EXIT_BELLJAR;
 }

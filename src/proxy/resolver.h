@@ -6,28 +6,30 @@
 #pragma once
 
 #include <netdb.h>
+#include <pthread.h>
 #include <sys/queue.h>
+#include <sys/stat.h>
 
 #include "base/loop.h"
-#include "proxy/lookup-files.h"
+#include "proxy/messages.h"
 
 #define RESOLVER_NAMES_MAX 256
 
-struct lookup;
-
 /* Set the first two members, and keep the struct in place until it is answered or cancelled. */
-struct question {
+struct name_question {
 	/* Gets the addresses, which it may not keep, or else NULL and the cause. */
 	void (*answered)(void *data, const struct addrinfo *addresses, const char *cause);
 	void *data;
 	bool waiting;
-	LIST_ENTRY(question) peers;
+	LIST_ENTRY(name_question) peers;
 };
 
 struct resolver {
 	struct loop_watch finished; /* a pipe, to which each thread writes its lookup */
 	int report;
-	struct lookup_files files;
+	int files; /* see struct proxy_config */
+	pthread_mutex_t files_lock;
+	struct stat copied[ARRAY_SIZE(lookup_files)];
 	LIST_HEAD(, lookup) lookups;
 	unsigned int count;
 };
@@ -36,5 +38,5 @@ struct resolver {
 int resolver_open(struct resolver *resolver, struct loop *loop, int files);
 
 /* Questions for one name share a look-up. Fails with EAGAIN past RESOLVER_NAMES_MAX. */
-int resolver_ask(struct resolver *resolver, struct question *question, const char *name);
-void resolver_cancel(struct question *question);
+int resolver_ask(struct resolver *resolver, struct name_question *question, const char *name);
+void resolver_cancel(struct name_question *question);

@@ -1,6 +1,8 @@
-#include "proxy/serve.h"
+/* One loop, which accepts at every door and carries the connections. */
+#include "proxy/proxy-main.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sys/param.h>
@@ -9,84 +11,84 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/say.h"
+#include "base/tcp.h"
 #include "proxy/delivery.h"
-#include "proxy/proxy.h"
-#include "proxy/tcp.h"
-#include "proxy/tunnel.h"
+#include "proxy/http/session.h"
 
 #define LINKS_MAX 4096
 #define SPARE_DESCRIPTORS 64 /* for channels, look-ups and the racing of addresses */
 #define ACCEPT_BATCH 32
 #define ACCEPT_PAUSE (50 * MILLISECOND)
-#define SURVEY_MILLISECONDS 10
+#define CHECK_MILLISECONDS 10
 /* Enough turns of the loop to accept a full backlog and to read from every link. */
-#define SETTLE_STEPS (2 * LINKS_MAX / ACCEPT_BATCH)
+#define CATCH_UP_STEPS (2 * LINKS_MAX / ACCEPT_BATCH)
 /* After so many links at once, the heap is worth giving back. */
-#define CROWD 64
+#define MANY_LINKS 64
 
-struct listener {
-	struct lodge *lodge;
+struct door_listener {
+	struct proxy *proxy;
 	struct loop_watch watch;
 	struct loop_timer pause;
 	struct door_use *use; /* NULL for the proxy */
 	const struct host *host;
-	SLIST_ENTRY(listener) peers;
+	SLIST_ENTRY(door_listener) peers;
 };
 
-struct lodge {
+struct proxy {
 	struct loop loop;
 	struct links links;
 	size_t links_max;
-	bool was_crowded;
-	SLIST_HEAD(, listener) listeners;
+	bool had_many_links;
+	SLIST_HEAD(, door_listener) listeners;
 	struct loop_watch supervisor, init;
 	bool init_waits; /* for DOOR_NO_MORE */
-	bool finishing, dismissed;
+	bool finishing, must_end;
 	struct delivery delivery;
 	int failure; /* an errno value */
 };
 
 static const struct host localhost = { .family = AF_UNSPEC, .text = "localhost" };
 
-static void turn_away(struct listener *listener, int client)
+static void refuse(struct door_listener *listener, int client)
 {
 	AUTO_FREE char *cause = xasprintf("%zu connections are open already, which is the limit",
-					  listener->lodge->links_max);
+					  listener->proxy->links_max);
 
 	if (listener->use) {
-		meter_fail(listener->use, cause);
-		tcp_spoil(client);
+		counters_fail(listener->use, cause);
+		tcp_reset_on_close(client);
 	} else {
-		proxy_turn_away(client, cause);
+		session_refuse(client, cause);
 	}
 	fd_close(&client);
 }
 
-static void admit(struct listener *listener, int client, uint16_t client_port)
+static void serve_client(struct door_listener *listener, int client, uint16_t client_port)
 {
-	struct lodge *lodge = listener->lodge;
+	struct proxy *proxy = listener->proxy;
 
-	lodge->was_crowded |= lodge->links.count >= CROWD;
-	if (lodge->links.count >= lodge->links_max)
-		turn_away(listener, client);
+	proxy->had_many_links |= proxy->links.count >= MANY_LINKS;
+	if (proxy->links.count >= proxy->links_max)
+		refuse(listener, client);
 	else if (listener->use)
-		tunnel_serve(&lodge->links, client, listener->use, listener->host);
+		link_serve_port(&proxy->links, client, listener->use, listener->host);
 	else
-		proxy_serve(&lodge->links, client, client_port);
+		session_serve(&proxy->links, client, client_port);
 }
 
 static void resume_listener(void *data)
 {
-	struct listener *listener = data;
+	struct door_listener *listener = data;
 
-	if (loop_watch(&listener->lodge->loop, &listener->watch, EPOLLIN) < 0)
-		listener->lodge->failure = errno;
+	if (loop_watch(&listener->proxy->loop, &listener->watch, EPOLLIN) < 0)
+		listener->proxy->failure = errno;
 }
 
 static void accept_clients(void *data, uint32_t events)
 {
-	struct listener *listener = data;
-	struct loop *loop = &listener->lodge->loop;
+	struct door_listener *listener = data;
+	struct loop *loop = &listener->proxy->loop;
 
 	(void)events;
 	for (int i = 0; i < ACCEPT_BATCH; i++) {
@@ -95,7 +97,7 @@ static void accept_clients(void *data, uint32_t events)
 				     SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (client >= 0) {
-			admit(listener, client, tcp_port(&peer));
+			serve_client(listener, client, ntohs(peer.v4.sin_port));
 			continue;
 		}
 		/* Out of descriptors, the listener stays readable, and we would spin on it. */
@@ -107,87 +109,88 @@ static void accept_clients(void *data, uint32_t events)
 	}
 }
 
-static void add_listener(struct lodge *lodge, int fd, struct door_use *use, const struct host *host)
+static void add_listener(struct proxy *proxy, int fd, struct door_use *use, const struct host *host)
 {
-	struct listener *listener = xcalloc(1, sizeof(*listener));
+	struct door_listener *listener = xcalloc(1, sizeof(*listener));
 
-	*listener = (struct listener){
-		lodge, { fd, accept_clients, listener }, { resume_listener, listener }, use, host
+	*listener = (struct door_listener){
+		proxy, { fd, accept_clients, listener }, { resume_listener, listener }, use, host
 	};
-	SLIST_INSERT_HEAD(&lodge->listeners, listener, peers);
+	SLIST_INSERT_HEAD(&proxy->listeners, listener, peers);
 	resume_listener(listener);
 }
 
-static struct door_use *forward_entry(struct lodge *lodge, const struct forward *forward)
+static struct door_use *forward_entry(struct proxy *proxy, const struct forward *forward)
 {
-	return meter_entry(&lodge->links.meter, DOOR_FORWARD, forward->host.text, forward->port,
-			   forward->jar_port);
+	return counters_entry(&proxy->links.counters, DOOR_FORWARD, forward->host.text,
+			      forward->port, forward->jar_port);
 }
 
-static void add_jar_listener(struct lodge *lodge, int fd, int index)
+static void add_jar_listener(struct proxy *proxy, int fd, int index)
 {
-	const struct doors *doors = lodge->links.doors;
+	const struct doors *doors = proxy->links.doors;
 
 	if (index == DOOR_PROXY)
-		add_listener(lodge, fd, NULL, NULL);
+		add_listener(proxy, fd, NULL, NULL);
 	else
-		add_listener(lodge, fd, forward_entry(lodge, &doors->forwards.items[index]),
+		add_listener(proxy, fd, forward_entry(proxy, &doors->forwards.items[index]),
 			     &doors->forwards.items[index].host);
 }
 
-static void note_jar_end(struct lodge *lodge)
+static void note_jar_end(struct proxy *proxy)
 {
-	lodge->links.jar_ended = true;
-	for (struct listener *at = SLIST_FIRST(&lodge->listeners); at; at = SLIST_NEXT(at, peers)) {
+	proxy->links.jar_ended = true;
+	for (struct door_listener *at = SLIST_FIRST(&proxy->listeners); at;
+	     at = SLIST_NEXT(at, peers)) {
 		if (!at->use || at->use->kind != DOOR_PUBLISH)
 			continue;
-		loop_timer_stop(&lodge->loop, &at->pause);
-		loop_watch(&lodge->loop, &at->watch, 0);
+		loop_timer_stop(&proxy->loop, &at->pause);
+		loop_watch(&proxy->loop, &at->watch, 0);
 		fd_close(&at->watch.fd);
 	}
 }
 
-static void hear_init(void *data, uint32_t events)
+static void on_init(void *data, uint32_t events)
 {
 	AUTO_MESSAGE struct message message = MESSAGE_INIT;
-	struct lodge *lodge = data;
-	struct errands *errands = &lodge->links.dialler.errands;
+	struct proxy *proxy = data;
+	struct init_requests *requests = &proxy->links.dialler.init;
 
 	(void)events;
-	if (channel_receive(lodge->init.fd, &message) < 0) {
+	if (channel_receive(proxy->init.fd, &message) < 0) {
 		/* With EMFILE, the message was read and only its socket was lost. */
-		if (errno == EMFILE && errands_pending(errands)) {
-			errands_answer(errands, -1, EMFILE);
+		if (errno == EMFILE && init_requests_pending(requests)) {
+			init_requests_answer(requests, -1, EMFILE);
 			return;
 		}
-		lodge->failure = errno == EPIPE ? 0 : errno;
-		loop_watch(&lodge->loop, &lodge->init, 0);
-		errands_abandon(errands);
+		proxy->failure = errno == EPIPE ? 0 : errno;
+		loop_watch(&proxy->loop, &proxy->init, 0);
+		init_requests_abandon(requests);
 	} else if (message.type == DOOR_LISTENER) {
-		add_jar_listener(lodge, fd_take(&message.fd), message.value);
+		add_jar_listener(proxy, fd_take(&message.fd), message.value);
 	} else if (message.type == DOOR_ANSWER) {
-		errands_answer(errands, fd_take(&message.fd), message.value);
+		init_requests_answer(requests, fd_take(&message.fd), message.value);
 	} else if (message.type == DOOR_JAR_ENDED) {
-		note_jar_end(lodge);
-		lodge->init_waits = true;
+		note_jar_end(proxy);
+		proxy->init_waits = true;
 	}
 }
 
 /* DOOR_FINISH is all that it ever says before it hangs up. */
-static void hear_supervisor(void *data, uint32_t events)
+static void on_supervisor(void *data, uint32_t events)
 {
 	AUTO_MESSAGE struct message message = MESSAGE_INIT;
-	struct lodge *lodge = data;
+	struct proxy *proxy = data;
 
 	(void)events;
-	if (channel_receive(lodge->supervisor.fd, &message) == 0) {
-		lodge->delivery.patient = message.value;
+	if (channel_receive(proxy->supervisor.fd, &message) == 0) {
+		proxy->delivery.patient = message.value;
 	} else {
-		loop_watch(&lodge->loop, &lodge->supervisor, 0);
-		lodge->dismissed = true;
+		loop_watch(&proxy->loop, &proxy->supervisor, 0);
+		proxy->must_end = true;
 	}
-	note_jar_end(lodge);
-	lodge->finishing = true;
+	note_jar_end(proxy);
+	proxy->finishing = true;
 }
 
 /* Raises the limit on descriptors, and works out how many links that leaves room for. */
@@ -202,109 +205,118 @@ static size_t room_for_links(const struct doors *doors)
 	return limit.rlim_cur < spare + 2 ? 1 : MIN((limit.rlim_cur - spare) / 2, LINKS_MAX);
 }
 
-static void open_meter(struct lodge *lodge, const struct bound_port *ports)
+static void open_doors(struct proxy *proxy, const struct published_port *ports)
 {
-	const struct doors *doors = lodge->links.doors;
-	struct meter *meter = &lodge->links.meter;
+	const struct doors *doors = proxy->links.doors;
+	struct counters *counters = &proxy->links.counters;
 
-	meter_open(meter, doors->forwards.len + doors->publications.len);
+	counters_open(counters, doors->forwards.len + doors->publications.len);
 	FOR_EACH(forward, &doors->forwards)
-		forward_entry(lodge, forward);
-	for (size_t i = 0; i < doors->publications.len; i++)
-		add_listener(lodge, ports[i].fd,
-			     meter_entry(meter, DOOR_PUBLISH, "127.0.0.1", ports[i].port,
-					 doors->publications.items[i].jar_port),
-			     &localhost);
-}
+		forward_entry(proxy, forward);
+	for (size_t i = 0; i < doors->publications.len; i++) {
+		const struct publication *asked = &doors->publications.items[i];
+		struct door_use *use = counters_entry(counters, DOOR_PUBLISH, "127.0.0.1",
+						      ports[i].port, asked->jar_port);
 
-struct lodge *lodge_open(const struct door_orders *orders, int supervisor, struct error *error)
-{
-	AUTO_FREE struct lodge *lodge = xcalloc(1, sizeof(*lodge));
-	const struct doors *doors = &orders->doors;
-
-	lodge->links.doors = doors;
-	lodge->links.dialler.loop = &lodge->loop;
-	lodge->links_max = room_for_links(doors);
-	lodge->supervisor = (struct loop_watch){ supervisor, hear_supervisor, lodge };
-	lodge->init = (struct loop_watch){ orders->init, hear_init, lodge };
-	errands_init(&lodge->links.dialler.errands, orders->init);
-	if (loop_open(&lodge->loop) < 0 ||
-	    resolver_open(&lodge->links.dialler.resolver, &lodge->loop, orders->files) < 0 ||
-	    loop_watch(&lodge->loop, &lodge->supervisor, EPOLLIN) < 0 ||
-	    loop_watch(&lodge->loop, &lodge->init, EPOLLIN) < 0) {
-		error_fill(error, errno, "cannot start the loop that serves the doors");
-		return NULL;
+		add_listener(proxy, ports[i].fd, use, &localhost);
+		/* Programs read this line: see belljar-doors(7). */
+		if (!asked->host_port)
+			say("published port %u at 127.0.0.1:%u", asked->jar_port, ports[i].port);
 	}
-	lodge->links.scratch = xreallocarray(NULL, LANE_SCRATCH, 1);
-	open_meter(lodge, orders->ports.items);
-	return TAKE(lodge);
 }
 
-static void step(struct lodge *lodge, bool wait)
+static int set_up(struct proxy *proxy, const struct proxy_config *config)
 {
-	if (loop_step(&lodge->loop, wait) < 0)
-		lodge->failure = errno;
+	proxy->links.doors = &config->doors;
+	proxy->links.dialler.loop = &proxy->loop;
+	proxy->links_max = room_for_links(&config->doors);
+	proxy->supervisor = (struct loop_watch){ PROXY_CHANNEL, on_supervisor, proxy };
+	proxy->init = (struct loop_watch){ config->init, on_init, proxy };
+	init_requests_init(&proxy->links.dialler.init, config->init);
+	if (loop_open(&proxy->loop) < 0 ||
+	    resolver_open(&proxy->links.dialler.resolver, &proxy->loop, config->files) < 0 ||
+	    loop_watch(&proxy->loop, &proxy->supervisor, EPOLLIN) < 0 ||
+	    loop_watch(&proxy->loop, &proxy->init, EPOLLIN) < 0)
+		return -1;
+	proxy->links.scratch = xreallocarray(NULL, STREAM_SCRATCH, 1);
+	open_doors(proxy, config->published);
+	return 0;
 }
 
-static bool has_work(struct lodge *lodge, int milliseconds)
+static void step(struct proxy *proxy, bool wait)
 {
-	return poll(&(struct pollfd){ .fd = lodge->loop.epoll, .events = POLLIN }, 1,
+	if (loop_step(&proxy->loop, wait) < 0)
+		proxy->failure = errno;
+}
+
+static bool has_work(struct proxy *proxy, int milliseconds)
+{
+	return poll(&(struct pollfd){ .fd = proxy->loop.epoll, .events = POLLIN }, 1,
 		    milliseconds) > 0;
 }
 
 /* Takes in the clients that connected, wrote and exited before we got to them. */
-static void settle(struct lodge *lodge)
+static void catch_up(struct proxy *proxy)
 {
-	for (int i = 0; i < SETTLE_STEPS && has_work(lodge, 0); i++)
-		step(lodge, false);
+	for (int i = 0; i < CATCH_UP_STEPS && has_work(proxy, 0); i++)
+		step(proxy, false);
 }
 
-static void let_init_go(struct lodge *lodge)
+static void answer_jar_ended(struct proxy *proxy)
 {
-	settle(lodge);
-	if (errands_pending(&lodge->links.dialler.errands))
+	catch_up(proxy);
+	if (init_requests_pending(&proxy->links.dialler.init))
 		return;
-	channel_send(lodge->init.fd, DOOR_NO_MORE, 0);
-	lodge->init_waits = false;
+	channel_send(proxy->init.fd, DOOR_NO_MORE, 0);
+	proxy->init_waits = false;
 }
 
-/* No event tells that a peer has acknowledged, so the links are surveyed now and then. */
-static void deliver(struct lodge *lodge)
+/* No event tells that a peer has acknowledged, so the links are checked now and then. */
+static void deliver(struct proxy *proxy)
 {
 	uint64_t spoke_at = clock_now();
 
-	settle(lodge);
-	while (!lodge->dismissed && delivery_goes_on(&lodge->delivery, &lodge->links)) {
-		uint64_t next = clock_now() + SURVEY_MILLISECONDS * MILLISECOND;
+	catch_up(proxy);
+	while (!proxy->must_end && delivery_goes_on(&proxy->delivery, &proxy->links)) {
+		uint64_t next = clock_now() + CHECK_MILLISECONDS * MILLISECOND;
 
-		while (lodge->links.count && clock_now() < next) {
-			has_work(lodge, SURVEY_MILLISECONDS);
-			step(lodge, false);
+		while (proxy->links.count && clock_now() < next) {
+			has_work(proxy, CHECK_MILLISECONDS);
+			step(proxy, false);
 		}
 		if (next - spoke_at > SECOND) {
-			channel_send(lodge->supervisor.fd, DOOR_DELIVERING, 0);
+			channel_send(proxy->supervisor.fd, DOOR_DELIVERING, 0);
 			spoke_at = next;
 		}
 	}
-	if (delivery_end(&lodge->links))
-		channel_send(lodge->supervisor.fd, DOOR_CUT, 0);
+	if (delivery_end(&proxy->links))
+		channel_send(proxy->supervisor.fd, DOOR_CUT, 0);
 }
 
-const struct traffic *lodge_run(struct lodge *lodge, struct error *error)
+int proxy_serve(const struct proxy_config *config, struct error *error)
 {
-	while (!lodge->finishing && !lodge->failure) {
-		step(lodge, true);
-		if (lodge->init_waits)
-			let_init_go(lodge);
-		if (lodge->was_crowded && !lodge->links.count) {
+	/* It is never freed, as threads may still be looking names up when this returns. */
+	struct proxy *proxy = xcalloc(1, sizeof(*proxy));
+
+	if (set_up(proxy, config) < 0)
+		return error_set(error, errno, "cannot start the loop that serves the doors");
+	channel_send(PROXY_CHANNEL, DOOR_READY, 0);
+	while (!proxy->finishing && !proxy->failure) {
+		step(proxy, true);
+		if (proxy->init_waits)
+			answer_jar_ended(proxy);
+		if (proxy->had_many_links && !proxy->links.count) {
 			malloc_trim(0);
-			lodge->was_crowded = false;
+			proxy->had_many_links = false;
 		}
 	}
-	if (lodge->failure) {
-		error_fill(error, lodge->failure, "cannot serve the doors");
-		return NULL;
-	}
-	deliver(lodge);
-	return meter_close(&lodge->links.meter);
+	if (proxy->failure)
+		return error_set(error, proxy->failure, "cannot serve the doors");
+	deliver(proxy);
+
+	const struct traffic *traffic = counters_close(&proxy->links.counters);
+
+	channel_send_data(PROXY_CHANNEL, DOOR_TRAFFIC, (int)MIN(traffic->unlisted, INT_MAX),
+			  traffic->items, traffic->len * sizeof(*traffic->items));
+	return 0;
 }

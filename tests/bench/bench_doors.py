@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from harness import HOST, Jar, Lab, wait_until
-from harness.doors import descriptors_of, doorman_of
+from harness.doors import descriptors_of, proxy_process_of
 from harness.lab import isolate
 
 ROUNDS = 5
@@ -65,14 +65,14 @@ def compare(paths):
               f"{ping / PINGS * 1e6:15.0f}{gain:15.2f}")
 
 
-def endure(inside, paths, doorman, idle):
+def endure(inside, paths, proc, idle):
     def show(what):
-        wait_until(lambda: descriptors_of(doorman) <= idle)
-        fields = (doorman / "status").read_text().split()
+        wait_until(lambda: descriptors_of(proc) <= idle)
+        fields = (proc / "status").read_text().split()
         heap = fields[fields.index("RssAnon:") + 1]
-        print(f"{what:66}{descriptors_of(doorman):12}{heap:>12}")
+        print(f"{what:66}{descriptors_of(proc):12}{heap:>12}")
 
-    print(f"\n{'The doorman':66}{'descriptors':>12}{'private kB':>12}")
+    print(f"\n{'The proxy':66}{'descriptors':>12}{'private kB':>12}")
     show("after the rounds above")
     seconds = inside.seconds("churn", CHURN, paths["allow"][1])
     show(f"after {CHURN:,} tunnels by name, in turn ({CHURN / seconds:,.0f} a second)")
@@ -107,10 +107,10 @@ def main(lab, binary):
         "forward": (inside, FORWARDED),
         "publish": (outside, PUBLISHED),
     }
-    doorman = doorman_of(inside.process)
-    idle = descriptors_of(doorman)
+    proc = proxy_process_of(inside.process)
+    idle = descriptors_of(proc)
     compare(paths)
-    endure(inside, paths, doorman, idle)
+    endure(inside, paths, proc, idle)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 /* What the proxy passes on must be one head, for the same host and with the same framing. */
 #include "base/text.h"
-#include "proxy/compose.h"
+#include "proxy/http/compose.h"
 
 static bool same_body(const struct body *a, const struct body *b)
 {

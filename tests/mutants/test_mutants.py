@@ -85,7 +85,7 @@ MUTANTS = [
     ("datagram-report", "udp-reported udp6-reported",
      ("watch/dropped-packets.c", "handle_datagram(dropped, group, &packet);", ";")),
     ("allowlist", "proxy-denied tunnel-denied proxy-address",
-     ("proxy/proxy.c", "host_patterns_allow(&doors->allow, host, request->port)", "true")),
+     ("proxy/http/session.c", "host_patterns_allow(&doors->allow, host, request->port)", "true")),
     ("exit-86", "attempt-exit", ("outcome/outcome.c", "return EXIT_ATTEMPT;", "return 0;")),
 ]
 

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "proxy/compose.h"
+#include "proxy/http/compose.h"
 
 #define POST "POST http://a.test/ HTTP/1.1\r\n"
 

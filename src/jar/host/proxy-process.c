@@ -13,14 +13,12 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
-#include "proxy/lookup-files.h"
+#include "base/tcp.h"
 #include "proxy/messages.h"
-#include "proxy/orders.h"
-#include "proxy/proxy-main.h"
-#include "proxy/tcp.h"
 
+#define START_FAILED "cannot start the process that serves the doors"
 #define CHECK_MILLISECONDS 50
-/* A doorman that is delivering says so every second. */
+/* A proxy that is delivering says so every second. */
 #define SILENT_CHECKS_MAX (15000 / CHECK_MILLISECONDS)
 
 struct proxy_process {
@@ -29,35 +27,6 @@ struct proxy_process {
 	struct loop *loop;
 	struct loop_watch files;
 };
-
-/* `doors` is only borrowed. */
-static void orders_clear(struct door_orders *orders)
-{
-	fd_close(&orders->init);
-	fd_close(&orders->files);
-	FOR_EACH(port, &orders->ports)
-		fd_close(&port->fd);
-	free(orders->ports.items);
-}
-
-/* The supervisor does this, so that root can publish on a low port. */
-static int bind_ports(struct door_orders *orders, struct error *error)
-{
-	FOR_EACH(publication, &orders->doors.publications) {
-		struct bound_port *bound = LIST_ADD(&orders->ports);
-
-		bound->port = publication->host_port;
-		bound->fd = tcp_listen(AF_INET, &bound->port);
-		if (bound->fd >= 0)
-			continue;
-		error_fill(error, errno, "cannot publish port %u at 127.0.0.1:%u",
-			   publication->jar_port, publication->host_port);
-		return error_remedy(error,
-				    "choose another host port, or any free one: --publish 0:%u",
-				    publication->jar_port);
-	}
-	return 0;
-}
 
 static int open_channel(int *ours, int *theirs)
 {
@@ -70,7 +39,7 @@ static int open_channel(int *ours, int *theirs)
 	return 0;
 }
 
-static int spawn(struct proxy_process *doorman)
+static int spawn(struct proxy_process *proxy)
 {
 	/* The one variable without which it might not load. */
 	const char *libraries = getenv("LD_LIBRARY_PATH");
@@ -81,7 +50,7 @@ static int spawn(struct proxy_process *doorman)
 	posix_spawnattr_t attributes;
 	sigset_t all;
 
-	if (open_channel(&doorman->channel, &channel) < 0)
+	if (open_channel(&proxy->channel, &channel) < 0)
 		return -1;
 	/* Ctrl-C and Ctrl-Z are the command's, whose clean-up may still need its doors. */
 	sigfillset(&all);
@@ -95,7 +64,7 @@ static int spawn(struct proxy_process *doorman)
 	for (int fd = STDIN_FILENO; !code && fd <= STDOUT_FILENO; fd++)
 		code = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
 	code = code
-		       ?: posix_spawn(&doorman->pid, "/proc/self/exe", &actions, &attributes, argv,
+		       ?: posix_spawn(&proxy->pid, "/proc/self/exe", &actions, &attributes, argv,
 				      envp);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
@@ -103,73 +72,131 @@ static int spawn(struct proxy_process *doorman)
 	return code ? -1 : 0;
 }
 
-static void close_files(struct proxy_process *doorman)
+static void close_files(struct proxy_process *proxy)
 {
-	loop_watch(doorman->loop, &doorman->files, 0);
-	fd_close(&doorman->files.fd);
+	loop_watch(proxy->loop, &proxy->files, 0);
+	fd_close(&proxy->files.fd);
+}
+
+/* It never waits for the proxy. */
+static int send_files(int channel)
+{
+	char request;
+
+	if (fcntl(channel, F_SETFL, O_NONBLOCK) < 0 || recv(channel, &request, 1, 0) != 1)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(lookup_files); i++) {
+		AUTO_CLOSE int fd =
+			open(lookup_files[i], O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+		if (channel_send_fd(channel, 0, fd < 0 ? errno : 0, fd) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static void serve_files(void *data, uint32_t events)
 {
-	struct proxy_process *doorman = data;
+	struct proxy_process *proxy = data;
 
 	(void)events;
-	if (lookup_files_serve(doorman->files.fd) < 0)
-		close_files(doorman);
+	if (send_files(proxy->files.fd) < 0)
+		close_files(proxy);
 }
 
-static void dismiss(struct proxy_process *doorman)
+static void kill_and_free(struct proxy_process *proxy)
 {
-	close_files(doorman);
-	fd_close(&doorman->channel);
-	if (doorman->pid > 0) {
-		kill(doorman->pid, SIGKILL);
-		process_wait(doorman->pid);
+	close_files(proxy);
+	fd_close(&proxy->channel);
+	if (proxy->pid > 0) {
+		kill(proxy->pid, SIGKILL);
+		process_wait(proxy->pid);
 	}
-	free(doorman);
+	free(proxy);
+}
+
+#define LIST_BYTES(list)                                         \
+	{                                                        \
+		(list).items, (list).len * sizeof(*(list).items) \
+	}
+#define TEXT_BYTES(text)                        \
+	{                                       \
+		text, (text) ? strlen(text) : 0 \
+	}
+
+static int send_config(struct proxy_process *proxy, const struct plan *plan, int *init_end)
+{
+	const struct proxy_config config = { plan->caller, getpid(), plan->doors };
+	const struct iovec parts[] = { PROXY_CONFIG_PARTS(&plan->doors, LIST_BYTES, TEXT_BYTES) };
+	AUTO_CLOSE int init = -1;
+	AUTO_CLOSE int files = -1;
+
+	if (open_channel(init_end, &init) < 0 || open_channel(&proxy->files.fd, &files) < 0 ||
+	    loop_watch(proxy->loop, &proxy->files, EPOLLIN) < 0 ||
+	    channel_send_both(proxy->channel, 0, 0, &config, sizeof(config), init) < 0 ||
+	    channel_send_fd(proxy->channel, 0, 0, files) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (channel_send_data(proxy->channel, 0, 0, parts[i].iov_base, parts[i].iov_len) <
+		    0)
+			return -1;
+	return 0;
+}
+
+static int start(struct proxy_process *proxy, const struct plan *plan, int *init_end,
+		 struct error *error)
+{
+	if (spawn(proxy) < 0 || send_config(proxy, plan, init_end) < 0)
+		return error_set(error, errno, START_FAILED);
+	/* The supervisor binds these, so that root can publish on a low port. */
+	FOR_EACH(publication, &plan->doors.publications) {
+		uint16_t port = publication->host_port;
+		AUTO_CLOSE int fd = tcp_listen(AF_INET, &port);
+
+		if (fd < 0) {
+			error_fill(error, errno, "cannot publish port %u at 127.0.0.1:%u",
+				   publication->jar_port, publication->host_port);
+			return error_remedy(
+				error, "choose another host port, or any free one: --publish 0:%u",
+				publication->jar_port);
+		}
+		if (channel_send_fd(proxy->channel, 0, port, fd) < 0)
+			return error_set(error, errno, START_FAILED);
+	}
+	return 0;
 }
 
 struct proxy_process *proxy_process_start(const struct plan *plan, struct loop *loop, int *jar_end,
 					  struct error *error)
 {
-	AUTO(orders_clear)
-	struct door_orders orders = { plan->caller, getpid(), plan->doors, -1, -1 };
+	struct proxy_process *proxy = xcalloc(1, sizeof(*proxy));
 	AUTO_CLOSE int init_end = -1;
 
-	if (bind_ports(&orders, error) < 0)
-		return NULL;
-
-	struct proxy_process *doorman = xcalloc(1, sizeof(*doorman));
-
-	*doorman = (struct proxy_process){ 0, -1, loop, { -1, serve_files, doorman } };
-	if (spawn(doorman) < 0 || open_channel(&init_end, &orders.init) < 0 ||
-	    open_channel(&doorman->files.fd, &orders.files) < 0 ||
-	    loop_watch(loop, &doorman->files, EPOLLIN) < 0 ||
-	    door_orders_send(doorman->channel, &orders) < 0) {
-		error_fill(error, errno, "cannot start the process that serves the doors");
-		dismiss(doorman);
+	*proxy = (struct proxy_process){ 0, -1, loop, { -1, serve_files, proxy } };
+	if (start(proxy, plan, &init_end, error) < 0) {
+		kill_and_free(proxy);
 		return NULL;
 	}
 	*jar_end = fd_take(&init_end);
-	return doorman;
+	return proxy;
 }
 
-static int hear(struct proxy_process *doorman, struct message *message, struct error *error)
+static int receive(struct proxy_process *proxy, struct message *message, struct error *error)
 {
-	if (channel_receive(doorman->channel, message) == 0)
+	if (channel_receive(proxy->channel, message) == 0)
 		return message->type == DOOR_FAILED ? message_to_error(message, error) : 0;
 	error_fill(error, 0, "the process that serves the doors, " PROXY_NAME ", ended early");
 	return error_remedy(error, "if nothing killed it, such as a lack of memory, this is a bug");
 }
 
-int proxy_process_await(struct proxy_process *doorman, struct error *error)
+int proxy_process_await(struct proxy_process *proxy, struct error *error)
 {
 	AUTO_MESSAGE struct message ready = MESSAGE_INIT;
 
-	return hear(doorman, &ready, error);
+	return receive(proxy, &ready, error);
 }
 
-/* The doorman has read the command's bytes and we may be root, so nothing is taken on trust. */
+/* The proxy has read the command's bytes and we may be root, so nothing is taken on trust. */
 static void unpack_traffic(struct traffic *traffic, const struct message *message)
 {
 	struct door_use use;
@@ -184,37 +211,37 @@ static void unpack_traffic(struct traffic *traffic, const struct message *messag
 	traffic->unlisted = MAX(message->value, 0);
 }
 
-/* Waits a moment for it to speak. A connection that it has yet to make may need a look-up. */
-static bool speaks(struct proxy_process *doorman)
+/* Waits a moment for one. A connection that it has yet to make may need a look-up. */
+static bool has_message(struct proxy_process *proxy)
 {
-	struct pollfd fds[] = { { doorman->channel, POLLIN, 0 }, { doorman->files.fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { proxy->channel, POLLIN, 0 }, { proxy->files.fd, POLLIN, 0 } };
 
 	poll(fds, ARRAY_SIZE(fds), CHECK_MILLISECONDS);
 	if (fds[1].revents)
-		serve_files(doorman, EPOLLIN);
+		serve_files(proxy, EPOLLIN);
 	return fds[0].revents;
 }
 
-int proxy_process_finish(struct proxy_process *doorman, bool (*must_end)(uint64_t deadline),
+int proxy_process_finish(struct proxy_process *proxy, bool (*must_end)(uint64_t deadline),
 			 uint64_t deadline, struct traffic *traffic, struct error *error)
 {
 	AUTO_MESSAGE struct message message = MESSAGE_INIT;
 	int result = 0, silent = 0;
 
-	channel_send(doorman->channel, DOOR_FINISH, deadline != 0);
+	channel_send(proxy->channel, DOOR_FINISH, deadline != 0);
 	while (result == 0 && message.type != DOOR_TRAFFIC) {
-		if (speaks(doorman)) {
-			result = hear(doorman, &message, error);
+		if (has_message(proxy)) {
+			result = receive(proxy, &message, error);
 			traffic->cut |= message.type == DOOR_CUT;
 			silent = 0;
 		} else if (++silent > SILENT_CHECKS_MAX) {
-			kill(doorman->pid, SIGKILL);
+			kill(proxy->pid, SIGKILL);
 		}
 		if (must_end(deadline))
-			shutdown(doorman->channel, SHUT_WR);
+			shutdown(proxy->channel, SHUT_WR);
 	}
 	if (result == 0)
 		unpack_traffic(traffic, &message);
-	dismiss(doorman);
+	kill_and_free(proxy);
 	return result;
 }

@@ -1,5 +1,5 @@
 /*
- * The doorman: the process that carries every connection through a door. It stays on the host's
+ * The proxy: the process that carries every connection through a door. It stays on the host's
  * network, without the caller's rights, files or variables. This is the supervisor's side of it.
  */
 #pragma once
@@ -11,7 +11,7 @@
 struct proxy_process;
 
 /*
- * Binds the published ports and starts the doorman, which dies with this process, and needs @loop
+ * Binds the published ports and starts the proxy, which dies with this process, and needs @loop
  * to run for its look-ups. Init gets *@jar_end for door_sockets_open(), and the caller then closes
  * its own copy. Returns NULL on failure.
  */
@@ -19,12 +19,12 @@ struct proxy_process *proxy_process_start(const struct plan *plan, struct loop *
 					  struct error *error);
 
 /* Waits until it is confined and serves. The command must not start before. */
-int proxy_process_await(struct proxy_process *doorman, struct error *error);
+int proxy_process_await(struct proxy_process *proxy, struct error *error);
 
 /*
- * Call it once the jar's processes are dead. Lets the doorman deliver what they had sent, until
+ * Call it once the jar's processes are dead. Lets the proxy deliver what they had sent, until
  * @must_end(@deadline); if @deadline is 0, also until a receiver has stalled for long. Fills
- * @traffic, reaps the doorman and frees @doorman, even when it fails.
+ * @traffic, reaps the proxy and frees @proxy, even when it fails.
  */
-int proxy_process_finish(struct proxy_process *doorman, bool (*must_end)(uint64_t deadline),
+int proxy_process_finish(struct proxy_process *proxy, bool (*must_end)(uint64_t deadline),
 			 uint64_t deadline, struct traffic *traffic, struct error *error);

@@ -6,20 +6,20 @@
 
 #include "base/channel.h"
 #include "base/fd.h"
+#include "base/tcp.h"
 #include "proxy/messages.h"
-#include "proxy/tcp.h"
 #include "watch/watcher.h"
 
-/* How long the doorman may keep silent before init stops waiting for its last refusals. */
-#define LAST_WORD_MILLISECONDS 5000
+/* How long the proxy may keep silent before init stops waiting for its last refusals. */
+#define SILENCE_MILLISECONDS 5000
 
 struct door_sockets {
 	struct loop *loop;
-	struct loop_watch doorman; /* not watched once it has no more to say */
+	struct loop_watch proxy; /* not watched once it has no more to say */
 	struct watcher *watcher;
 };
 
-static void list_refusal(struct door_sockets *door_sockets, const struct message *message)
+static void list_refusal(struct door_sockets *doors, const struct message *message)
 {
 	struct door_refusal refusal;
 
@@ -27,22 +27,21 @@ static void list_refusal(struct door_sockets *door_sockets, const struct message
 		return;
 	memcpy(&refusal, message->data, sizeof(refusal));
 	refusal.host[sizeof(refusal.host) - 1] = '\0';
-	watcher_note_refusal(door_sockets->watcher, refusal.host, refusal.port,
-			     refusal.client_port);
+	watcher_note_refusal(doors->watcher, refusal.host, refusal.port, refusal.client_port);
 }
 
-/* If the doorman is gone, it is the supervisor that says so. */
-static void hear_doorman(void *data, uint32_t events)
+/* If the proxy is gone, it is the supervisor that says so. */
+static void on_message(void *data, uint32_t events)
 {
 	AUTO_MESSAGE struct message message = MESSAGE_INIT;
-	struct door_sockets *door_sockets = data;
-	int channel = door_sockets->doorman.fd;
+	struct door_sockets *doors = data;
+	int channel = doors->proxy.fd;
 
 	(void)events;
 	if (channel_receive(channel, &message) < 0 || message.type == DOOR_NO_MORE) {
-		loop_watch(door_sockets->loop, &door_sockets->doorman, 0);
+		loop_watch(doors->loop, &doors->proxy, 0);
 	} else if (message.type == DOOR_REFUSED) {
-		list_refusal(door_sockets, &message);
+		list_refusal(doors, &message);
 		channel_send(channel, DOOR_ANSWER, 0);
 	} else if (message.type == DOOR_MAKE_SOCKET) {
 		AUTO_CLOSE int fd = tcp_socket(message.value == AF_INET ? AF_INET : AF_INET6);
@@ -82,32 +81,31 @@ static int open_doors(const struct doors *doors, int channel, struct error *erro
 struct door_sockets *door_sockets_open(const struct plan *plan, struct loop *loop, int jar_end,
 				       struct watcher *watcher, struct error *error)
 {
-	AUTO_FREE struct door_sockets *door_sockets = xcalloc(1, sizeof(*door_sockets));
+	AUTO_FREE struct door_sockets *doors = xcalloc(1, sizeof(*doors));
 	AUTO_CLOSE int channel = jar_end;
 
-	*door_sockets =
-		(struct door_sockets){ loop, { channel, hear_doorman, door_sockets }, watcher };
+	*doors = (struct door_sockets){ loop, { channel, on_message, doors }, watcher };
 	if (open_doors(&plan->doors, channel, error) < 0)
 		return NULL;
-	if (loop_watch(loop, &door_sockets->doorman, EPOLLIN) < 0) {
+	if (loop_watch(loop, &doors->proxy, EPOLLIN) < 0) {
 		error_fill(error, errno, "cannot listen to the doorman");
 		return NULL;
 	}
 	fd_take(&channel);
-	return TAKE(door_sockets);
+	return TAKE(doors);
 }
 
-void door_sockets_close(struct door_sockets *door_sockets)
+void door_sockets_close(struct door_sockets *doors)
 {
-	if (!door_sockets)
+	if (!doors)
 		return;
 
-	struct pollfd doorman = { .fd = door_sockets->doorman.fd, .events = POLLIN };
+	struct pollfd proxy = { .fd = doors->proxy.fd, .events = POLLIN };
 
-	channel_send(doorman.fd, DOOR_JAR_ENDED, 0);
-	while (door_sockets->doorman.events && poll(&doorman, 1, LAST_WORD_MILLISECONDS) > 0)
-		hear_doorman(door_sockets, EPOLLIN);
-	loop_watch(door_sockets->loop, &door_sockets->doorman, 0);
-	fd_close(&door_sockets->doorman.fd);
-	free(door_sockets);
+	channel_send(proxy.fd, DOOR_JAR_ENDED, 0);
+	while (doors->proxy.events && poll(&proxy, 1, SILENCE_MILLISECONDS) > 0)
+		on_message(doors, EPOLLIN);
+	loop_watch(doors->loop, &doors->proxy, 0);
+	fd_close(&doors->proxy.fd);
+	free(doors);
 }

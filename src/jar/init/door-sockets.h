@@ -1,4 +1,4 @@
-/* The jar's side of the doors. It runs in init, and makes the sockets that the doorman cannot. */
+/* The jar's side of the doors. It runs in init, and makes the sockets that the proxy cannot. */
 #pragma once
 
 #include "base/loop.h"
@@ -8,7 +8,7 @@ struct door_sockets;
 struct watcher;
 
 /*
- * Listens on the jar's loopback, which must be up, and hands the listeners to the doorman.
+ * Listens on the jar's loopback, which must be up, and hands the listeners to the proxy.
  * From then on, @loop makes sockets for published ports and tells @watcher of
  * the proxy's refusals. It owns @jar_end, also when it fails and returns NULL.
  */
@@ -17,6 +17,6 @@ struct door_sockets *door_sockets_open(const struct plan *plan, struct loop *loo
 
 /*
  * Call it once the jar's processes are dead, and before watcher_finish(): it collects the refusals
- * of clients that did not wait for their answer. @door_sockets may be NULL.
+ * of clients that did not wait for their answer. @doors may be NULL.
  */
-void door_sockets_close(struct door_sockets *door_sockets);
+void door_sockets_close(struct door_sockets *doors);

@@ -89,11 +89,11 @@ class Inside:
         return self.process.finish()
 
 
-def doorman_of(process):
-    """The /proc folder of the doorman of a running belljar."""
+def proxy_process_of(process):
+    """The /proc folder of the proxy of a running belljar."""
     folders = [Path(f"/proc/{child}") for child in children(process.pid)]
-    [doorman] = [at for at in folders if (at / "comm").read_text() == "belljar-doors\n"]
-    return doorman
+    [proc] = [at for at in folders if (at / "comm").read_text() == "belljar-doors\n"]
+    return proc
 
 
 def descriptors_of(folder):

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from harness import HOST, HOST6, OTHER_HOST
-from harness.doors import Inside, attempts_of, doorman_of, read_response
+from harness.doors import Inside, attempts_of, proxy_process_of, read_response
 
 
 @pytest.fixture
@@ -322,7 +322,7 @@ def test_the_record_lists_1024_destinations(user_jar):
 
 def test_requests_are_read_without_roots_rights(root_jar):
     inside = Inside(root_jar, "--allow", "ok.test")
-    lines = (doorman_of(inside.process) / "status").read_text().splitlines()
+    lines = (proxy_process_of(inside.process) / "status").read_text().splitlines()
     status = {name: value.split() for name, value in (line.split(":", 1) for line in lines)}
     assert "0" not in status["Uid"] + status["Gid"] and status["Groups"] == []
     assert int(status["CapPrm"][0], 16) == 0 and status["NoNewPrivs"] == ["1"]

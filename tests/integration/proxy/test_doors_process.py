@@ -9,7 +9,7 @@ import socket
 import pytest
 
 from harness import HOST, OTHER_HOST, kernel
-from harness.doors import Inside, doorman_of, read_response
+from harness.doors import Inside, proxy_process_of, read_response
 
 # A module of the host's resolver. For calls.test, it also tells how some calls fare.
 MODULE = r"""
@@ -79,13 +79,13 @@ def holds(process, text):
 def test_it_has_none_of_the_callers_variables_and_arguments(caller, root_jar):
     env = {"TOKEN": "made-up-1", "PASSED": "made-up-2", "LD_LIBRARY_PATH": "/nowhere"}
     inside = Inside(caller, "--allow", "ok.test", "--env=PASSED", "--env=SET=made-up-3", env=env)
-    doorman = doorman_of(inside.process)
-    assert not (doorman / "environ").read_bytes().strip(b"\0")
-    assert b"ok.test" not in (doorman / "cmdline").read_bytes()
-    assert holds(doorman, "ok.test")
+    proc = proxy_process_of(inside.process)
+    assert not (proc / "environ").read_bytes().strip(b"\0")
+    assert b"ok.test" not in (proc / "cmdline").read_bytes()
+    assert holds(proc, "ok.test")
     for text in [*(f"made-up-{n}" for n in "123"), str(caller.home), "send_fds"]:
-        assert holds(doorman.parent / str(inside.process.pid), text)
-        assert not holds(doorman, text), text
+        assert holds(proc.parent / str(inside.process.pid), text)
+        assert not holds(proc, text), text
 
 
 def test_it_sees_only_the_files_of_a_look_up(caller, root_jar, lab):
@@ -93,23 +93,23 @@ def test_it_sees_only_the_files_of_a_look_up(caller, root_jar, lab):
     lab.http(HOST, 80)
     inside = Inside(caller, "--allow", "ok.test")
     assert inside.status("GET http://ok.test/ HTTP/1.1") == 200
-    doorman = doorman_of(inside.process)
-    files = {name for _, _, names in os.walk(doorman / "root") for name in names} - {"run"}
+    proc = proxy_process_of(inside.process)
+    files = {name for _, _, names in os.walk(proc / "root") for name in names} - {"run"}
     assert {"hosts", "resolv.conf"} <= files
     assert files <= {"hosts", "resolv.conf", "nsswitch.conf", "host.conf", "gai.conf", "mdns.allow"}
-    assert [os.readlink(doorman / name) for name in ["cwd", "fd/0", "fd/1"]] == (
+    assert [os.readlink(proc / name) for name in ["cwd", "fd/0", "fd/1"]] == (
         ["/", "/dev/null", "/dev/null"]
     )
 
 
 def test_it_has_no_privilege_and_cannot_be_inspected(caller):
     inside = Inside(caller, "--forward", "7000")
-    doorman = doorman_of(inside.process)
-    status = dict(re.findall(r"(\w+):\s*(.*)", (doorman / "status").read_text()))
+    proc = proxy_process_of(inside.process)
+    status = dict(re.findall(r"(\w+):\s*(.*)", (proc / "status").read_text()))
     assert {int(status[f"Cap{kind}"], 16) for kind in ["Prm", "Eff", "Bnd", "Amb"]} == {0}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     assert "0" not in status["Uid"].split()
-    assert (doorman / "environ").stat().st_uid != int(status["Uid"].split()[0])  # not dumpable
+    assert (proc / "environ").stat().st_uid != int(status["Uid"].split()[0])  # not dumpable
 
 
 def test_it_follows_the_host_in_replacing_its_files(caller, lab):

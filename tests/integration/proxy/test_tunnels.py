@@ -11,7 +11,7 @@ import pytest
 
 from harness import HOST, HOST6, wait_until
 from harness.doors import (
-    PATIENCE, Inside, accept, descriptors_of, doorman_of, listen_outside, read_exactly, read_head,
+    PATIENCE, Inside, accept, descriptors_of, proxy_process_of, listen_outside, read_exactly, read_head,
     read_to_end, reset,
 )
 
@@ -122,15 +122,15 @@ def test_what_was_sent_before_the_jar_ended_is_delivered(door):
 
 
 def test_ended_connections_leave_no_descriptor(door):
-    doorman = doorman_of(door.inside.process)
+    proc = proxy_process_of(door.inside.process)
     client, server = door.pair()
-    idle = descriptors_of(doorman) - 2
+    idle = descriptors_of(proc) - 2
     for ending in [socket.socket.close, reset] * 20:
         ending(client)
         server.close()
         client, server = door.pair()
     reset(server)
-    wait_until(lambda: descriptors_of(doorman) == idle)
+    wait_until(lambda: descriptors_of(proc) == idle)
 
 
 def test_bytes_sent_right_behind_connect_are_not_lost(user_jar, lab):
@@ -240,9 +240,9 @@ def test_the_doors_close_when_belljar_is_killed(jar, lab):
     wait_until(is_refused)
 
 
-def test_a_doorman_that_died_fails_the_run(jar):
+def test_a_proxy_that_died_fails_the_run(jar):
     inside = Inside(jar, "--forward", "8000")
-    os.kill(int(doorman_of(inside.process).name), signal.SIGKILL)
+    os.kill(int(proxy_process_of(inside.process).name), signal.SIGKILL)
     assert "belljar-doors" in inside.finish().check(125).stderr
 
 

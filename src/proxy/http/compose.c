@@ -1,4 +1,4 @@
-#include "proxy/compose.h"
+#include "proxy/http/compose.h"
 
 #include <inttypes.h>
 

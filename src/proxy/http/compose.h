@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "plan/upstream.h"
-#include "proxy/http.h"
+#include "proxy/http/head.h"
 
 /* The request for the origin server, or for @upstream unless that is NULL. */
 void compose_request(struct buf *out, const struct http_request *request,

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "config/host-port.h"
-#include "proxy/body.h"
+#include "proxy/http/body.h"
 
 #define HTTP_HEAD_MAX (64 << 10)
 #define HTTP_FIELDS_MAX 256

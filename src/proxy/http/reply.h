@@ -3,7 +3,7 @@
 
 #include "proxy/link.h"
 
-struct proxy {
+struct session {
 	struct link link;
 	uint16_t client_port;
 	/* Where the server's connection leads. */
@@ -13,7 +13,7 @@ struct proxy {
 	bool own; /* to the jar itself, at `inside` */
 	struct host inside;
 	/* The exchange that is under way. */
-	struct exchange {
+	struct http_exchange {
 		bool tunnel, upgrade, bodiless, old_client;
 		bool reused;	   /* the server's connection has served before */
 		bool request_sent; /* whole, with its body */
@@ -23,9 +23,9 @@ struct proxy {
 	bool idle; /* no byte of a further request has come */
 };
 
-static inline struct proxy *proxy_of(struct link *link)
+static inline struct session *session_of(struct link *link)
 {
-	return (struct proxy *)link;
+	return (struct session *)link;
 }
 
 /* Each of these names the link's next step. This one sends no more, and ends the link cleanly. */

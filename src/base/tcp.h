@@ -3,20 +3,16 @@
 
 #include <netinet/in.h>
 
-#include "config/host.h"
-
+/* The port lies at the same place in both, and the kernel takes the whole size for either. */
 union tcp_address {
 	struct sockaddr any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
 };
 
-/* @host is an address, not a name. */
-union tcp_address tcp_address_of(const struct host *host, uint16_t port);
+/* @bytes are a struct in_addr or a struct in6_addr. */
+union tcp_address tcp_address(int family, const void *bytes, uint16_t port);
 union tcp_address tcp_loopback(int family, uint16_t port);
-void tcp_set_port(union tcp_address *address, uint16_t port);
-uint16_t tcp_port(const union tcp_address *address);
-void tcp_host(const union tcp_address *address, struct host *host);
 
 int tcp_socket(int family);
 
@@ -33,4 +29,4 @@ size_t tcp_unsent(int fd);
 size_t tcp_unacknowledged(int fd);
 
 /* Makes close() reset the connection, so that the peer cannot take it for a clean end. */
-void tcp_spoil(int fd);
+void tcp_reset_on_close(int fd);

@@ -1,4 +1,4 @@
-#include "proxy/body.h"
+#include "proxy/http/body.h"
 
 #include <sys/param.h>
 

@@ -7,15 +7,14 @@
  *
  * Any of them may end the link with a reply of the proxy's own instead.
  */
-#include "proxy/proxy.h"
+#include "proxy/http/session.h"
 
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "proxy/compose.h"
-#include "proxy/reply.h"
-#include "proxy/tunnel.h"
+#include "proxy/http/compose.h"
+#include "proxy/http/reply.h"
 
 #define HEAD_SECONDS 15	 /* for the head of a request */
 #define IDLE_SECONDS 120 /* between two requests */
@@ -31,51 +30,51 @@ static void await_response(struct link *link);
  */
 static bool push_request(struct link *link)
 {
-	struct exchange *now = &proxy_of(link)->now;
-	struct lane *up = &link->up;
+	struct http_exchange *now = &session_of(link)->now;
+	struct stream *up = &link->up;
 
-	if (!now->request_sent && lane_pump(up) == LANE_DONE) {
+	if (!now->request_sent && stream_copy(up) == STREAM_DONE) {
 		now->request_sent = true;
-		up->state = now->tunnel ? LANE_IDLE : LANE_READING;
+		up->state = now->tunnel ? STREAM_IDLE : STREAM_READING;
 	}
 	if (now->request_sent)
-		lane_peek(up);
-	if (up->state == LANE_ENDED) {
+		stream_peek(up);
+	if (up->state == STREAM_ENDED) {
 		shutdown(link->server.fd, SHUT_WR);
 		now->last = true;
-		up->state = LANE_IDLE;
+		up->state = STREAM_IDLE;
 	}
-	return up->state != LANE_SOURCE_FAILED && up->state != LANE_MALFORMED;
+	return up->state != STREAM_SOURCE_FAILED && up->state != STREAM_MALFORMED;
 }
 
 static void expect_request(struct link *link)
 {
-	struct proxy *proxy = proxy_of(link);
+	struct session *session = session_of(link);
 
-	if (proxy->now.server_last)
+	if (session->now.server_last)
 		link_close_server(link);
-	proxy->now = (struct exchange){ 0 };
-	proxy->idle = true;
-	lane_reset(&link->up, LANE_READING);
-	lane_reset(&link->down, LANE_READING);
+	session->now = (struct http_exchange){ 0 };
+	session->idle = true;
+	stream_reset(&link->up, STREAM_READING);
+	stream_reset(&link->down, STREAM_READING);
 	link_set_limit(link, IDLE_SECONDS * SECOND);
 	link->step = await_request;
 }
 
 static void relay_response(struct link *link)
 {
-	struct lane *down = &link->down;
+	struct stream *down = &link->down;
 
 	if (!push_request(link)) {
 		link_abort(link);
 		return;
 	}
-	lane_pump(down);
-	if (down->state == LANE_DONE && !proxy_of(link)->now.last)
+	stream_copy(down);
+	if (down->state == STREAM_DONE && !session_of(link)->now.last)
 		expect_request(link);
-	else if (down->state == LANE_DONE || down->state == LANE_ENDED)
+	else if (down->state == STREAM_DONE || down->state == STREAM_ENDED)
 		reply_hang_up(link); /* if the body is cut short, its framing shows that */
-	else if (lane_stopped(down))
+	else if (stream_stopped(down))
 		link_abort(link);
 }
 
@@ -83,20 +82,20 @@ static void relay_interim(struct link *link)
 {
 	bool client_is_there = push_request(link);
 
-	if (lane_pump(&link->down) == LANE_DONE && client_is_there) {
-		lane_reset(&link->down, LANE_READING);
+	if (stream_copy(&link->down) == STREAM_DONE && client_is_there) {
+		stream_reset(&link->down, STREAM_READING);
 		link->step = await_response;
-	} else if (!client_is_there || lane_stopped(&link->down)) {
+	} else if (!client_is_there || stream_stopped(&link->down)) {
 		link_abort(link);
 	}
 }
 
 static void open_tunnel(struct link *link)
 {
-	AUTO_BUF struct buf greeting = { 0 };
+	AUTO_BUF struct buf established = { 0 };
 
-	buf_add_text(&greeting, "HTTP/1.1 200 Connection established\r\n\r\n");
-	tunnel_begin(link, &greeting);
+	buf_add_text(&established, "HTTP/1.1 200 Connection established\r\n\r\n");
+	link_begin_tunnel(link, &established);
 	link->down.own_head = true;
 }
 
@@ -112,7 +111,7 @@ static void take_chain_refusal(struct link *link, int status)
 
 static void pass_response(struct link *link, const struct http_response *response)
 {
-	struct exchange *now = &proxy_of(link)->now;
+	struct http_exchange *now = &session_of(link)->now;
 	bool final = response->status >= 200;
 	AUTO_BUF struct buf head = { 0 };
 
@@ -123,17 +122,17 @@ static void pass_response(struct link *link, const struct http_response *respons
 	if (final || !(now->old_client || now->tunnel))
 		compose_response(&head, response, final && now->last);
 	if (response->status == 101) {
-		tunnel_begin(link, &head);
+		link_begin_tunnel(link, &head);
 		return;
 	}
-	lane_start(&link->down, &head, response->head.body);
+	stream_start(&link->down, &head, response->head.body);
 	link->step = final ? relay_response : relay_interim;
 }
 
 static void take_response(struct link *link)
 {
-	struct proxy *proxy = proxy_of(link);
-	struct exchange *now = &proxy->now;
+	struct session *session = session_of(link);
+	struct http_exchange *now = &session->now;
 	struct http_response response;
 	struct http_fault fault = http_parse_response(
 		&response, link->down.head.data, link->down.head.len, now->bodiless || now->tunnel);
@@ -144,7 +143,7 @@ static void take_response(struct link *link)
 	else if (now->tunnel && response.status / 100 == 2)
 		open_tunnel(link);
 	else if ((now->tunnel && response.status > 200) ||
-		 (proxy->upstream && response.status == 407))
+		 (session->upstream && response.status == 407))
 		take_chain_refusal(link, response.status);
 	else if (response.status == 101 && !(now->upgrade && now->request_sent))
 		reply_failure(link, 502, "the server switched protocols unasked");
@@ -156,21 +155,21 @@ static void take_response(struct link *link)
 
 static void await_response(struct link *link)
 {
-	struct lane *down = &link->down;
+	struct stream *down = &link->down;
 
 	if (!push_request(link)) {
 		reply_send(link, 400, "the body of the request is malformed");
 		return;
 	}
-	lane_gather(down);
-	if (down->state == LANE_DONE)
+	stream_gather(down);
+	if (down->state == STREAM_DONE)
 		take_response(link);
-	else if (down->state == LANE_MALFORMED)
+	else if (down->state == STREAM_MALFORMED)
 		reply_failure(link, 502, "the header of the response is longer than 64 KiB");
-	else if (lane_stopped(down) && proxy_of(link)->now.reused && !down->head.len)
-		reply_hang_up(
-			link); /* it closed as we asked; only the client knows if it may retry */
-	else if (lane_stopped(down))
+	else if (stream_stopped(down) && session_of(link)->now.reused && !down->head.len)
+		/* It closed as we asked; only the client knows if it may retry. */
+		reply_hang_up(link);
+	else if (stream_stopped(down))
 		reply_failure(link, 502, "the connection ended before there was a response");
 	else if (link->late)
 		reply_failure(link, 504, "the caller's proxy did not answer");
@@ -178,24 +177,25 @@ static void await_response(struct link *link)
 
 static void begin_exchange(struct link *link)
 {
-	struct proxy *proxy = proxy_of(link);
+	struct session *session = session_of(link);
 
-	if (proxy->now.tunnel && !proxy->upstream) {
+	if (session->now.tunnel && !session->upstream) {
 		open_tunnel(link);
 		return;
 	}
-	link->up.state = LANE_READY;
-	lane_reset(&link->down, LANE_READING);
-	link_set_limit(link, proxy->now.tunnel ? CHAIN_SECONDS * SECOND : 0);
+	link->up.state = STREAM_READY;
+	stream_reset(&link->down, STREAM_READING);
+	link_set_limit(link, session->now.tunnel ? CHAIN_SECONDS * SECOND : 0);
 	link->step = await_response;
 }
 
 static void take_dial_failure(struct link *link, const struct dial_result *result)
 {
-	const struct proxy *proxy = proxy_of(link);
+	const struct session *session = session_of(link);
 	AUTO_FREE char *cause = xasprintf(
-		"%s%s%s", proxy->upstream ? "cannot reach the caller's proxy: " : "", result->cause,
-		proxy->own ? " in the jar; a service of the host's needs --forward" : "");
+		"%s%s%s", session->upstream ? "cannot reach the caller's proxy: " : "",
+		result->cause,
+		session->own ? " in the jar; a service of the host's needs --forward" : "");
 
 	if (result->state == DIAL_FORBIDDEN)
 		reply_refusal(link, cause);
@@ -220,31 +220,31 @@ static void await_server(struct link *link)
 
 static void dial_server(struct link *link)
 {
-	struct proxy *proxy = proxy_of(link);
-	const struct upstream *upstream = proxy->upstream;
-	struct dial_order order = { &proxy->host, proxy->port };
+	struct session *session = session_of(link);
+	const struct upstream *upstream = session->upstream;
+	struct dial_target target = { &session->host, session->port };
 
-	if (proxy->own)
-		order = (struct dial_order){ &proxy->inside, proxy->port, .inside = true };
+	if (session->own)
+		target = (struct dial_target){ &session->inside, session->port, .inside = true };
 	else if (upstream)
-		order = (struct dial_order){ &upstream->host, upstream->port };
+		target = (struct dial_target){ &upstream->host, upstream->port };
 	else
-		order.rules = &link->links->doors->allow;
-	link_dial(link, order);
+		target.rules = &link->links->doors->allow;
+	link_dial(link, target);
 	link->step = await_server;
 }
 
 static void send_on(struct link *link, const struct http_request *request)
 {
-	struct proxy *proxy = proxy_of(link);
+	struct session *session = session_of(link);
 	AUTO_BUF struct buf head = { 0 };
 
-	if (!request->tunnel || proxy->upstream)
-		compose_request(&head, request, proxy->upstream);
-	lane_start(&link->up, &head, request->head.body);
-	link->up.state = link->down.state = LANE_IDLE;
+	if (!request->tunnel || session->upstream)
+		compose_request(&head, request, session->upstream);
+	stream_start(&link->up, &head, request->head.body);
+	link->up.state = link->down.state = STREAM_IDLE;
 	link_set_limit(link, 0);
-	if (proxy->now.reused)
+	if (session->now.reused)
 		begin_exchange(link);
 	else
 		dial_server(link);
@@ -253,24 +253,25 @@ static void send_on(struct link *link, const struct http_request *request)
 /* Takes the request's host as the link's, and returns whether it may be dialled. */
 static bool route(struct link *link, const struct http_request *request)
 {
-	struct proxy *proxy = proxy_of(link);
+	struct session *session = session_of(link);
 	const struct doors *doors = link->links->doors;
 	const struct host *host = &request->authority.host;
 	bool allowed = host_patterns_allow(&doors->allow, host, request->port);
 
-	proxy->now.reused = link->server.fd >= 0 && !request->tunnel &&
-			    proxy->port == request->port && streq(proxy->host.text, host->text);
-	proxy->host = *host;
-	proxy->port = request->port;
+	session->now.reused = link->server.fd >= 0 && !request->tunnel &&
+			      session->port == request->port &&
+			      streq(session->host.text, host->text);
+	session->host = *host;
+	session->port = request->port;
 	/* No spelling of NO_PROXY keeps every client away from us: urllib brings [::1] here. */
-	proxy->own = !allowed && door_finds_in_jar(host, &proxy->inside);
-	proxy->upstream = proxy->own ? NULL
-				     : upstreams_choose(&doors->upstreams, host, proxy->port,
-							request->tunnel);
-	link->use =
-		allowed ? meter_entry(&link->links->meter, DOOR_ALLOW, host->text, proxy->port, 0)
-			: NULL;
-	return allowed || proxy->own;
+	session->own = !allowed && door_finds_in_jar(host, &session->inside);
+	session->upstream = session->own ? NULL
+					 : upstreams_choose(&doors->upstreams, host, session->port,
+							    request->tunnel);
+	link->use = allowed ? counters_entry(&link->links->counters, DOOR_ALLOW, host->text,
+					     session->port, 0)
+			    : NULL;
+	return allowed || session->own;
 }
 
 static void take_request(struct link *link)
@@ -279,7 +280,7 @@ static void take_request(struct link *link)
 	struct http_fault fault =
 		http_parse_request(&request, link->up.head.data, link->up.head.len);
 
-	proxy_of(link)->now = (struct exchange){
+	session_of(link)->now = (struct http_exchange){
 		.tunnel = request.tunnel,
 		.upgrade = request.upgrade,
 		.bodiless = streq(request.method, "HEAD"),
@@ -302,43 +303,43 @@ static void take_request(struct link *link)
 
 static void await_request(struct link *link)
 {
-	struct proxy *proxy = proxy_of(link);
-	struct lane *up = &link->up;
+	struct session *session = session_of(link);
+	struct stream *up = &link->up;
 
 	/* Between requests, a server has nothing to say but goodbye. */
-	if (link->down.state == LANE_READY) {
+	if (link->down.state == STREAM_READY) {
 		link_close_server(link);
-		link->down.state = LANE_IDLE;
+		link->down.state = STREAM_IDLE;
 	}
-	lane_gather(up);
-	if (proxy->idle && up->head.len > strlen("\r\n")) {
-		proxy->idle = false;
+	stream_gather(up);
+	if (session->idle && up->head.len > strlen("\r\n")) {
+		session->idle = false;
 		link_set_limit(link, HEAD_SECONDS * SECOND);
 	}
-	if (up->state == LANE_DONE)
+	if (up->state == STREAM_DONE)
 		take_request(link);
-	else if (up->state == LANE_MALFORMED)
+	else if (up->state == STREAM_MALFORMED)
 		reply_send(link, 431, "the header of the request is longer than 64 KiB");
 	else if (up->head.len && !http_may_start_request(up->head.data[0]))
 		reply_send(link, 400, "this is not HTTP; the proxy's own URL starts with http://");
-	else if (lane_stopped(up) || (link->late && proxy->idle))
+	else if (stream_stopped(up) || (link->late && session->idle))
 		link->step = NULL;
 	else if (link->late)
 		reply_send(link, 408, "no whole request came within %d seconds", HEAD_SECONDS);
 }
 
-void proxy_serve(struct links *links, int client, uint16_t client_port)
+void session_serve(struct links *links, int client, uint16_t client_port)
 {
-	struct link *link = link_open(links, client, sizeof(struct proxy));
+	struct link *link = link_open(links, client, sizeof(struct session));
 
-	proxy_of(link)->client_port = client_port;
-	link->up.state = LANE_READY;
+	session_of(link)->client_port = client_port;
+	link->up.state = STREAM_READY;
 	link_set_limit(link, HEAD_SECONDS * SECOND);
 	link->step = await_request;
 	link_run(link);
 }
 
-void proxy_turn_away(int client, const char *cause)
+void session_refuse(int client, const char *cause)
 {
 	AUTO_BUF struct buf message = { 0 };
 

@@ -1,4 +1,4 @@
-#include "proxy/http.h"
+#include "proxy/http/head.h"
 
 #include "base/text.h"
 

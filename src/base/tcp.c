@@ -1,4 +1,4 @@
-#include "proxy/tcp.h"
+#include "base/tcp.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -8,51 +8,22 @@
 
 #include "base/fd.h"
 
-static socklen_t address_size(const union tcp_address *address)
+union tcp_address tcp_address(int family, const void *bytes, uint16_t port)
 {
-	return address->any.sa_family == AF_INET ? sizeof(address->v4) : sizeof(address->v6);
-}
+	union tcp_address address = { .v6 = { .sin6_family = family, .sin6_port = htons(port) } };
 
-void tcp_set_port(union tcp_address *address, uint16_t port)
-{
-	if (address->any.sa_family == AF_INET)
-		address->v4.sin_port = htons(port);
+	if (family == AF_INET)
+		memcpy(&address.v4.sin_addr, bytes, sizeof(address.v4.sin_addr));
 	else
-		address->v6.sin6_port = htons(port);
-}
-
-uint16_t tcp_port(const union tcp_address *address)
-{
-	return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port
-						       : address->v6.sin6_port);
-}
-
-void tcp_host(const union tcp_address *address, struct host *host)
-{
-	if (address->any.sa_family == AF_INET)
-		host_from_address(host, AF_INET, &address->v4.sin_addr);
-	else
-		host_from_address(host, AF_INET6, &address->v6.sin6_addr);
-}
-
-union tcp_address tcp_address_of(const struct host *host, uint16_t port)
-{
-	union tcp_address address = { .v6 = { .sin6_family = host->family } };
-
-	if (host->family == AF_INET)
-		memcpy(&address.v4.sin_addr, host->address, sizeof(address.v4.sin_addr));
-	else
-		memcpy(&address.v6.sin6_addr, host->address, sizeof(address.v6.sin6_addr));
-	tcp_set_port(&address, port);
+		memcpy(&address.v6.sin6_addr, bytes, sizeof(address.v6.sin6_addr));
 	return address;
 }
 
 union tcp_address tcp_loopback(int family, uint16_t port)
 {
-	static const struct host v4 = { AF_INET, { 127, 0, 0, 1 } },
-				 v6 = { AF_INET6, { [15] = 1 } };
+	static const uint8_t v4[] = { IN_LOOPBACKNET, 0, 0, 1 };
 
-	return tcp_address_of(family == AF_INET ? &v4 : &v6, port);
+	return tcp_address(family, family == AF_INET ? v4 : in6addr_loopback.s6_addr, port);
 }
 
 static int switch_on(int fd, int level, int option)
@@ -73,21 +44,20 @@ int tcp_socket(int family)
 int tcp_listen(int family, uint16_t *port)
 {
 	union tcp_address address = tcp_loopback(family, *port);
-	socklen_t size = address_size(&address);
+	socklen_t size = sizeof(address);
 	AUTO_CLOSE int fd = tcp_socket(family);
 
 	if (fd < 0 || switch_on(fd, SOL_SOCKET, SO_REUSEADDR) < 0 ||
 	    bind(fd, &address.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
 	    getsockname(fd, &address.any, &size) < 0)
 		return -1;
-	*port = tcp_port(&address);
+	*port = ntohs(address.v4.sin_port);
 	return fd_take(&fd);
 }
 
 int tcp_connect(int fd, const union tcp_address *address)
 {
-	return connect(fd, &address->any, address_size(address)) < 0 && errno != EINPROGRESS ? -1
-											     : 0;
+	return connect(fd, &address->any, sizeof(*address)) < 0 && errno != EINPROGRESS ? -1 : 0;
 }
 
 int tcp_connected(int fd, const union tcp_address *address)
@@ -99,8 +69,8 @@ int tcp_connected(int fd, const union tcp_address *address)
 	if (getsockname(fd, &own.any, &own_size) < 0)
 		return -1;
 	/* Where nobody listens, the kernel may give us that port, and connect us to ourselves. */
-	if (memcmp(&own, address, address_size(address)) == 0) {
-		tcp_spoil(fd);
+	if (memcmp(&own, address, sizeof(*address)) == 0) {
+		tcp_reset_on_close(fd);
 		errno = ECONNREFUSED;
 		return -1;
 	}
@@ -135,7 +105,7 @@ size_t tcp_unacknowledged(int fd)
 	return count_queue(fd, SIOCOUTQ);
 }
 
-void tcp_spoil(int fd)
+void tcp_reset_on_close(int fd)
 {
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
 		   sizeof(struct linger));

@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/foreground.h"
 #include "cmd/print.h"
+#include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "jar/jar.h"
 #include "report/advice.h"
@@ -178,41 +178,37 @@ static void supervise_silently(struct plan *plan, struct outcome *outcome)
 }
 
 /* A new user's first try is often in the home, which is no workspace. */
-static int make_plan(struct plan *plan, struct settings *settings, const char *project,
-		     struct error *error)
+static int make_plan(struct run *run)
 {
 	AUTO_FREE char *self = fd_readlink(AT_FDCWD, "/proc/self/exe");
 	char *const argv[] = { self ?: (char *)"belljar", (char *)"--version", NULL };
 
-	if (plan_make(plan, &(struct invocation){ settings, argv, project }, error) == 0)
+	if (run_plan(run, argv) == 0)
 		return 0;
-	if (project || settings->workspace.text || !plan->workspace || plan->home)
+	if (run->config.folder || run->settings.workspace.text || !run->plan.workspace ||
+	    run->plan.home)
 		return -1;
-	plan_clear(plan);
-	error_clear(error);
-	settings->workspace.text = xstrdup("/tmp");
-	settings->workspace_mode = WORKSPACE_EMPTY;
-	return plan_make(plan, &(struct invocation){ settings, argv, project }, error);
+	plan_clear(&run->plan);
+	error_clear(&run->outcome.error);
+	run->settings.workspace.text = xstrdup("/tmp");
+	run->settings.workspace_mode = WORKSPACE_EMPTY;
+	return run_plan(run, argv);
 }
 
-/* Returns the signal that cut it short, or 0. */
-static int try_jar(struct diagnosis *steps, struct settings *settings, const char *project)
+static void try_jar(struct diagnosis *steps, struct run *run)
 {
-	AUTO_OUTCOME struct outcome outcome = { 0 };
-	AUTO_PLAN struct plan plan = { 0 };
-	bool had_workspace = settings->workspace.text;
+	bool had_workspace = run->settings.workspace.text;
 
-	if (make_plan(&plan, settings, project, &outcome.error) < 0) {
-		note_failure(&steps[ROW_PLAN], &outcome.error);
-		return 0;
+	if (make_plan(run) < 0) {
+		note_failure(&steps[ROW_PLAN], &run->outcome.error);
+		return;
 	}
-	supervise_silently(&plan, &outcome);
-	note_outcome(steps, &plan, &outcome);
-	if (!had_workspace && settings->workspace.text)
+	supervise_silently(&run->plan, &run->outcome);
+	note_outcome(steps, &run->plan, &run->outcome);
+	if (!had_workspace && run->settings.workspace.text)
 		note(&steps[ROW_WORKSPACE], HEALTH_FALLBACK,
 		     "this folder is too wide to be one, so an empty one stood in",
 		     "run belljar in a project's folder");
-	return outcome.interrupted;
 }
 
 static void add_line(struct buf *out, const char *health, const char *step, const char *text)
@@ -273,23 +269,23 @@ static void steps_clear(struct diagnosis (*steps)[ROWS])
 
 int cmd_doctor(const struct options *options)
 {
-	AUTO_SINGLE struct single single = SINGLE_INIT(options);
+	AUTO_RUN struct run run = RUN_INIT(options);
 	AUTO(steps_clear) struct diagnosis steps[ROWS] = { 0 };
 	AUTO_JSON struct json json = { 0 };
 	bool fit = true;
 
-	if (single_configure(&single, NULL) < 0)
-		return say_error(&single.outcome.error);
-
-	int interrupted = try_jar(steps, &single.settings, single.config.folder);
-
+	if (run_configure(&run, NULL) < 0)
+		return say_error(&run.outcome.error);
+	try_jar(steps, &run);
 	/* That shows whether the remedy would help, and what else a container refuses. */
-	if (!interrupted && steps[ROW_PROC].health == HEALTH_FAILED) {
-		single.settings.proc = PROC_HOST;
-		interrupted = try_jar(steps, &single.settings, single.config.folder);
+	if (!run.outcome.interrupted && steps[ROW_PROC].health == HEALTH_FAILED) {
+		outcome_clear(&run.outcome);
+		plan_clear(&run.plan);
+		run.settings.proc = PROC_HOST;
+		try_jar(steps, &run);
 	}
-	if (interrupted)
-		return 128 + interrupted;
+	if (run.outcome.interrupted)
+		return 128 + run.outcome.interrupted;
 	for (enum doctor_row row = 0; row < ROWS; row++)
 		fit = fit && steps[row].health != HEALTH_FAILED;
 	if (options->json)

@@ -5,7 +5,7 @@
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "plan/workspace.h"
-#include "report/exposure.h"
+#include "report/advice.h"
 
 struct explanation {
 	const struct plan *plan;

@@ -22,28 +22,6 @@ void keeps_clear(struct keeps *keeps)
 	*keeps = (struct keeps){ 0 };
 }
 
-char *keeps_describe(const struct keeps *keeps)
-{
-	AUTO_STRV struct strv words = { 0 };
-	bool several = false;
-
-	FOR_EACH(keep, keeps) {
-		if (keep->matched)
-			continue;
-		strv_take(&words, text_shell_word(keep->glob));
-		several = several || strpbrk(keep->glob, " ,");
-	}
-	if (!words.len)
-		return NULL;
-
-	AUTO_FREE char *list = strv_join(&words, " or ");
-
-	return xasprintf(
-		"nothing in the workspace matches keep %s; %s", list,
-		several ? "that is one name, so give each of several its own keep"
-			: "--record FILE lists what was written, and ././ before a glob says that this is usual");
-}
-
 void traffic_clear(struct traffic *traffic)
 {
 	free(traffic->items);

@@ -71,7 +71,7 @@ enum change_kind {
 struct change {
 	char *path; /* relative to the workspace */
 	enum change_kind kind;
-	bool kept; /* a `keep` glob names it, so it is no dirt; unless deleted, it was copied out */
+	bool kept; /* a `keep` glob names it; unless deleted, it was copied out */
 };
 
 struct changes {
@@ -104,9 +104,6 @@ struct keeps {
 
 void keeps_note(struct keeps *keeps, const char *glob, bool matched);
 void keeps_clear(struct keeps *keeps);
-
-/* One line to free about those that never matched, or NULL. */
-char *keeps_describe(const struct keeps *keeps);
 
 /* All zeroes is a run that has not begun. */
 struct outcome {

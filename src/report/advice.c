@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "plan/tools/programs.h"
+#include "plan/variables.h"
 #include "report/remedy.h"
 
 #define ARGUMENTS_MAX 256
@@ -231,6 +232,54 @@ static void explain_withheld(const struct plan *plan, struct strv *hints)
 			count == 1 ? "an untracked file" : "untracked files",
 			count == 1 ? "it" : "them", flags.data);
 }
+
+char *keeps_describe(const struct keeps *keeps)
+{
+	AUTO_STRV struct strv words = { 0 };
+	bool several = false;
+
+	FOR_EACH(keep, keeps) {
+		if (keep->matched)
+			continue;
+		strv_take(&words, text_shell_word(keep->glob));
+		several = several || strpbrk(keep->glob, " ,");
+	}
+	if (!words.len)
+		return NULL;
+
+	AUTO_FREE char *list = strv_join(&words, " or ");
+
+	return xasprintf(
+		"nothing in the workspace matches keep %s; %s", list,
+		several ? "that is one name, so give each of several its own keep"
+			: "--record FILE lists what was written, and ././ before a glob says that this is usual");
+}
+
+void exposure_list(const struct plan *plan, struct strv *warnings)
+{
+	gid_t only;
+	int groups = getgroups(1, &only);
+
+	FOR_EACH(folder, &plan->skimmed)
+		advice_line(
+			warnings,
+			"%s is too crowded for a full search for credentials: cover any that lie there with --hide PATH",
+			*folder);
+	FOR_EACH(variable, &plan->env)
+		if (variable_looks_secret(variable->name))
+			advice_line(
+				warnings,
+				"the variable %s looks like a secret: drop it from the env setting unless the tests need it",
+				variable->name);
+	if (!plan->caller.shifted && (groups < 0 || (groups == 1 && only != plan->caller.gid)))
+		strv_add(
+			warnings,
+			"the command keeps the rights of your other groups in the folders that are shown: cover what they open with --hide PATH");
+}
+
+/*
+ * All of a run's advice, in order
+ */
 
 static char *describe_notice(const struct notice *notice, const struct plan *plan,
 			     const struct outcome *outcome)

@@ -17,4 +17,10 @@ void advice_add(const struct plan *plan, struct outcome *outcome);
 void advice_on_attempts(const struct attempts *attempts, const struct doors *doors, bool several,
 			bool failed, struct strv *lines);
 
+/* One line to free about the globs that never matched, or NULL. */
+char *keeps_describe(const struct keeps *keeps);
+
+/* Appends a line for each way in which a jar may still show a secret, but never its value. */
+void exposure_list(const struct plan *plan, struct strv *warnings);
+
 PRINTF(2, 3) void advice_line(struct strv *lines, const char *format, ...);

@@ -1,13 +1,11 @@
 sources += files(
   'advice.c',
   'attempt-advice.c',
-  'exposure.c',
   'findings.c',
   'host-probe.c',
   'junit.c',
   'record.c',
   'remedy.c',
-  'report-attempts.c',
   'report.c',
   'result-file.c',
   'suite.c',

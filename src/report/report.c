@@ -1,15 +1,242 @@
 #include "report/report.h"
 
 #include <inttypes.h>
+#include <search.h>
+#include <sys/param.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "report/report-attempts.h"
+#include "report/advice.h"
 
 #define LINES_MAX 10
+#define ROWS_SHOWN 20
+#define TESTS_SHOWN 5
+#define PROGRAMS_SHOWN 6
 
-static void report_dirt(const struct changes *changes)
+/* A longer host does not widen its column. */
+#define HOST_COLUMN_MAX 48
+
+/*
+ * Blocked attempts
+ */
+
+/* A row stands for entries that differ only in their test, and points at the first of them. */
+struct attempt_rows {
+	const struct attempt **items;
+	size_t len;
+};
+
+static int compare_kinds(const void *left, const void *right)
+{
+	const struct attempt *a = left, *b = right;
+	int order = a->waived - b->waived ?: (int)a->protocol - (int)b->protocol;
+
+	order = order ?: a->port - b->port;
+	order = order ?: strcmp(a->host, b->host);
+	order = order ?: (int)a->programs.len - (int)b->programs.len;
+	for (size_t i = 0; !order && i < a->programs.len; i++)
+		order = strcmp(a->programs.items[i], b->programs.items[i]);
+	return order;
+}
+
+static bool is_in_row(const struct attempt *attempt, const struct attempt *first)
+{
+	return !attempt->ignored && !compare_kinds(attempt, first);
+}
+
+static void free_nothing(void *attempt)
+{
+	(void)attempt;
+}
+
+static void find_rows(struct attempt_rows *rows, const struct attempts *attempts, bool waived)
+{
+	void *seen = NULL;
+
+	FOR_EACH(attempt, attempts)
+		if (!attempt->ignored && attempt->waived == waived &&
+		    *(void **)xchecked(tsearch(attempt, &seen, compare_kinds)) == attempt)
+			*LIST_ADD(rows) = attempt;
+	tdestroy(seen, free_nothing);
+}
+
+static char *describe_ending(const struct plan *plan, const struct outcome *outcome)
+{
+	bool stopped =
+		plan->settings->attempts == ATTEMPTS_STOP && attempts_offend(&outcome->attempts);
+
+	if (outcome->timed_out)
+		return xstrdup(" (the command timed out)");
+	if (outcome->ended && WIFEXITED(outcome->status))
+		return xasprintf(" (the command itself exited %d)", WEXITSTATUS(outcome->status));
+	if (stopped)
+		return xstrdup(" (the command was stopped there)");
+	if (outcome->ended)
+		return xasprintf(" (the command itself died of signal %d)",
+				 WTERMSIG(outcome->status));
+	return xstrdup("");
+}
+
+static char *describe_target(const struct attempt *attempt)
+{
+	/* A name may hold a colon without being an IPv6 address. */
+	AUTO_FREE char *target = attempt->protocol == PROTOCOL_DNS
+					 ? xstrdup(attempt->host)
+					 : host_format(attempt->host, attempt->port);
+
+	return text_printable(target);
+}
+
+static char *describe_sender(const struct attempt *attempt)
+{
+	const struct strv *programs = &attempt->programs;
+	size_t skipped = programs->len > PROGRAMS_SHOWN ? programs->len - PROGRAMS_SHOWN + 1 : 0;
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!attempt->pid)
+		return xstrdup("(sender unknown)");
+	for (size_t i = 0; i < programs->len; i++) {
+		if (i == 1 && skipped) {
+			buf_add_text(&text, " > ...");
+			i += skipped;
+		}
+		buf_printf(&text, "%s%s", i ? " > " : "", programs->items[i]);
+	}
+	buf_printf(&text, " (pid %d)", attempt->pid);
+	return buf_take(&text);
+}
+
+static char *describe_count(const struct attempts *attempts, const struct attempt *first)
+{
+	uint64_t count = 0;
+
+	FOR_EACH(attempt, attempts)
+		count += is_in_row(attempt, first) ? attempt->count : 0;
+	return count > 1 ? xasprintf("x%" PRIu64 "  ", count) : xstrdup("");
+}
+
+static void add_tests(struct strv *lines, const struct attempts *attempts,
+		      const struct attempt *first)
+{
+	size_t tests = 0;
+
+	FOR_EACH(entry, attempts) {
+		if (!is_in_row(entry, first) || (!entry->test && !entry->candidates.len) ||
+		    ++tests > TESTS_SHOWN)
+			continue;
+
+		AUTO_FREE char *candidates = strv_join(&entry->candidates, ", ");
+
+		advice_line(lines, "       in %s%s", entry->test ?: "one of ", candidates);
+	}
+	if (tests > TESTS_SHOWN)
+		advice_line(lines, "       and %zu more test%s", tests - TESTS_SHOWN,
+			    text_plural(tests - TESTS_SHOWN));
+}
+
+static void add_rows(struct strv *lines, const struct attempts *attempts,
+		     const struct attempt_rows *rows)
+{
+	size_t shown = MIN(rows->len, ROWS_SHOWN);
+	size_t protocol_width = 0, target_width = 0, count_width = 0;
+	AUTO_STRV struct strv targets = { 0 }, counts = { 0 };
+
+	for (size_t i = 0; i < shown; i++) {
+		strv_take(&targets, describe_target(rows->items[i]));
+		strv_take(&counts, describe_count(attempts, rows->items[i]));
+		protocol_width =
+			MAX(protocol_width, strlen(protocol_name(rows->items[i]->protocol)));
+		count_width = MAX(count_width, strlen(counts.items[i]));
+		if (strlen(targets.items[i]) <= HOST_COLUMN_MAX)
+			target_width = MAX(target_width, strlen(targets.items[i]));
+	}
+	for (size_t i = 0; i < shown; i++) {
+		const struct attempt *first = rows->items[i];
+		AUTO_FREE char *sender = describe_sender(first);
+
+		advice_line(lines, "  %-*s  %-*s  %-*s%s%s", (int)protocol_width,
+			    protocol_name(first->protocol), (int)target_width, targets.items[i],
+			    (int)count_width, counts.items[i], sender,
+			    first->waived ? ", waived" : "");
+		add_tests(lines, attempts, first);
+	}
+	if (rows->len > shown)
+		advice_line(lines, "  and %zu more, which --record FILE lists", rows->len - shown);
+	if (attempts->unlisted)
+		advice_line(lines, "  and %" PRIu64 " unlisted: too many or too fast to tell apart",
+			    attempts->unlisted);
+}
+
+static void say_unwatched(const struct plan *plan, const struct attempts *attempts)
+{
+	if (!attempts->names_watched || attempts->addresses_watched)
+		return;
+	say("nftables is not available here (%s): attempts by address are blocked, but not named",
+	    strerror(attempts->unwatched_cause));
+	if (plan->blackhole.len)
+		say("warning: without it, a blackhole refuses at once like any other address");
+	if (attempts->unrouted)
+		say("warning: %" PRIu64
+		    " call%s found no route: attempts, or harmless route probes",
+		    attempts->unrouted, text_plural(attempts->unrouted));
+	say("to have them fail the run, use a kernel with nf_tables, nft_log and nfnetlink_log");
+}
+
+static void say_attempts(const struct plan *plan, const struct outcome *outcome, bool quiet)
+{
+	const struct attempts *attempts = &outcome->attempts;
+	AUTO_FREE char *ending = describe_ending(plan, outcome);
+	AUTO_STRV struct strv lines = { 0 };
+	struct attempt_rows rows = { 0 };
+
+	find_rows(&rows, attempts, false);
+
+	bool several = rows.len != 1;
+	uint64_t offending = rows.len + attempts->unlisted;
+
+	if (!quiet)
+		find_rows(&rows, attempts, true);
+	if (offending)
+		advice_line(&lines, "%" PRIu64 " non-loopback network attempt%s blocked%s",
+			    offending, text_plural(offending), ending);
+	else if (rows.len)
+		advice_line(&lines, "%zu non-loopback network attempt%s blocked and waived",
+			    rows.len, text_plural(rows.len));
+	add_rows(&lines, attempts, &rows);
+	free(rows.items);
+	if (offending)
+		advice_on_attempts(attempts, &plan->doors, several,
+				   !outcome->ended || outcome->status != 0, &lines);
+	FOR_EACH(line, &lines) {
+		AUTO_FREE char *raw = *line;
+
+		/* A line feed in a name would become a line of the annotation. */
+		*line = text_printable(raw);
+		say("%s", *line);
+	}
+
+	AUTO_FREE char *message = strv_join(&lines, "\n");
+
+	if (offending)
+		say_annotation(plan->settings->attempts == ATTEMPTS_WARN ? "warning" : "error",
+			       "Blocked network attempt", message);
+}
+
+void report_attempts(const struct plan *plan, const struct outcome *outcome, bool quiet)
+{
+	if (!quiet || outcome->verdict == VERDICT_ATTEMPT)
+		say_attempts(plan, outcome, quiet);
+	if (!quiet)
+		say_unwatched(plan, &outcome->attempts);
+}
+
+/*
+ * Changes and leaks
+ */
+
+static void report_changes(const struct changes *changes)
 {
 	uint64_t shown = 0;
 
@@ -71,7 +298,7 @@ void report_run(const struct plan *plan, const struct outcome *outcome, bool qui
 		FOR_EACH(hint, &outcome->hints)
 			say("%s", *hint);
 	if (outcome->verdict == VERDICT_DIRTY)
-		report_dirt(&outcome->changes);
+		report_changes(&outcome->changes);
 	if (lists_leaks)
 		report_leaks(&outcome->leaks);
 	if (outcome->timed_out)

@@ -6,3 +6,6 @@
 
 /* Says nothing of a clean run. With @quiet, only what decided the exit status. */
 void report_run(const struct plan *plan, const struct outcome *outcome, bool quiet);
+
+/* The part on blocked attempts. It leaves out what `ignore` names. */
+void report_attempts(const struct plan *plan, const struct outcome *outcome, bool quiet);

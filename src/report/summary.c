@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "report/advice.h"
 
 /* GitHub drops a step's whole summary past 1 MiB, and the step may write its own too. */
 #define GITHUB_SUMMARY_MAX (512U << 10)

@@ -7,7 +7,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "plan/paths.h"
-#include "report/report-attempts.h"
+#include "report/report.h"
 
 #define LINES_MAX 12
 

@@ -13,7 +13,6 @@
 #include "config/glob.h"
 #include "jar/host/copy-out.h"
 #include "jar/host/tree/discards.h"
-#include "report/advice.h"
 
 #define DISARMED_SUFFIX ".from-jar"
 #define CHANGES_MAX 10000
@@ -347,7 +346,6 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 	if (outcome->ended && outcome->status && tmpfs_is_full(trees))
 		notices_add(&outcome->notices, (struct notice){ NOTICE_TMPFS_FULL });
 	outcome_judge(outcome, plan->settings);
-	advice_add(plan, outcome);
 }
 
 void results_after_shell(const struct plan *plan, struct trees *trees)

@@ -11,7 +11,6 @@
 #include "cmd/subcommand.h"
 #include "jar/jar.h"
 #include "report/advice.h"
-#include "report/remedy.h"
 
 enum health {
 	HEALTH_UNTRIED, /* another step failed first */
@@ -65,6 +64,13 @@ static const enum doctor_row row_of_step[] = {
 	[STEP_WATCHER] = ROW_WATCHER, [STEP_PRIVILEGES] = ROW_PRIVILEGES, [STEP_COMMAND] = ROW_COMMAND,
 };
 
+/* The other kinds are about one mount. */
+static const enum doctor_row row_of_kind[FALLBACK_KINDS] = {
+	[FALLBACK_NO_IPV6] = ROW_NETWORK, [FALLBACK_NO_LOW_PORTS] = ROW_NETWORK,
+	[FALLBACK_NO_LISTENER] = ROW_PRIVILEGES, [FALLBACK_NO_KEYRING] = ROW_PRIVILEGES,
+	[FALLBACK_NO_SIGNAL_SCOPE] = ROW_PRIVILEGES, [FALLBACK_EMPTY_VIEW] = ROW_SYS,
+};
+
 static const char *const health_names[] = {
 	[HEALTH_UNTRIED] = "untried", [HEALTH_OK] = "ok",
 	[HEALTH_FALLBACK] = "fallback", [HEALTH_FAILED] = "failed",
@@ -102,22 +108,11 @@ static void note_failure(struct diagnosis *diagnosis, const struct error *error)
 
 static enum doctor_row row_of_fallback(const struct fallback *fallback, const struct plan *plan)
 {
-	switch (fallback->kind) {
-	case FALLBACK_NO_IPV6:
-	case FALLBACK_NO_LOW_PORTS:
-		return ROW_NETWORK;
-	case FALLBACK_NO_LISTENER:
-	case FALLBACK_NO_KEYRING:
-	case FALLBACK_NO_SIGNAL_SCOPE:
-		return ROW_PRIVILEGES;
-	case FALLBACK_EMPTY_VIEW:
-		return ROW_SYS;
-	default:
-		if (fallback->kind != FALLBACK_FIXED_FOLDERS &&
-		    streq(fallback->path, plan->workspace))
-			return ROW_WORKSPACE;
-		return fallback->obstacle == OBSTACLE_NO_LISTENER ? ROW_PRIVILEGES : ROW_MOUNTS;
-	}
+	if (row_of_kind[fallback->kind])
+		return row_of_kind[fallback->kind];
+	if (fallback->kind != FALLBACK_FIXED_FOLDERS && streq(fallback->path, plan->workspace))
+		return ROW_WORKSPACE;
+	return fallback->obstacle == OBSTACLE_NO_LISTENER ? ROW_PRIVILEGES : ROW_MOUNTS;
 }
 
 static void note_watcher(struct diagnosis *steps, const struct attempts *attempts)

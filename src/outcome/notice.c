@@ -37,11 +37,11 @@ char *notice_describe_disarmed(const struct notice *notice, const struct plan *p
 }
 
 /* An option's path starts from @cwd. */
-static char *shorten(const char *path, const char *cwd)
+static const char *shorten(const char *path, const char *cwd)
 {
 	const char *rest = path_below(path, cwd) ?: path;
 
-	return xstrdup(*rest ? rest : ".");
+	return *rest ? rest : ".";
 }
 
 /* The flag for @discard, naming no more than @depth names below the workspace if it can. */
@@ -56,7 +56,7 @@ static char *make_flag(const struct notice *discard, const struct plan *plan, co
 
 	AUTO_FREE char *target = xstrndup(discard->detail, end - discard->detail);
 	AUTO_FREE char *whole = path_join(target, "");
-	AUTO_FREE char *plain = shorten(whole, cwd);
+	const char *plain = shorten(whole, cwd);
 	/* Without the dot, these would mean the home, or be refused as a slip. */
 	const char *mark = !strpbrk(plain, "~,;#[*?\\") ? "" : *plain == '/' ? "/." : "./";
 	AUTO_FREE char *path = xasprintf("%s%s", mark, plain);
@@ -98,13 +98,9 @@ char *discards_describe(const struct notices *discards, const struct plan *plan,
 		const struct notice *discard = &discards->items[i];
 
 		all_inside = all_inside && path_below(discard->path, plan->workspace);
-		if (i >= NAMES_MAX)
-			continue;
-
-		AUTO_FREE char *name = shorten(discard->path, cwd);
-
-		buf_printf(&line, "%s%s%s", i ? ", " : "", name,
-			   discard->kind == DISCARD_DELETION ? "'s deletion" : "");
+		if (i < NAMES_MAX)
+			buf_printf(&line, "%s%s%s", i ? ", " : "", shorten(discard->path, cwd),
+				   discard->kind == DISCARD_DELETION ? "'s deletion" : "");
 	}
 	if (discards->len > NAMES_MAX)
 		buf_printf(&line, " and %zu more", discards->len - NAMES_MAX);

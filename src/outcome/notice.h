@@ -7,8 +7,7 @@ enum notice_kind {
 	NOTICE_STILL_WORKING, /* a process that had outlived the command was killed at work */
 	NOTICE_OUTPUT_LOST,
 	NOTICE_UNREADABLE, /* a part of the workspace, `path`, could not be compared */
-	NOTICE_OVERRIDDEN, /* it wrote to `path`, for which the jar had a stand-in; `detail` says
-			      why */
+	NOTICE_OVERRIDDEN, /* the `path` written to was a stand-in, for the reason `detail` */
 	NOTICE_LINKS_LEFT, /* `keep` refused `count` links */
 	NOTICE_DISCARDS,   /* the outcome has some */
 	NOTICE_DISARMED,   /* the new `path` was given the name `detail` */

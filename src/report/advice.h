@@ -2,13 +2,22 @@
 #pragma once
 
 #include "outcome/outcome.h"
-#include "plan/plan.h"
+#include "report/host-probe.h"
 
 /*
  * Gives the judged @outcome its hints, and its errors their remedies. It looks at the host, so call
  * it where the jar was run. A second call does nothing.
  */
 void advice_add(const struct plan *plan, struct outcome *outcome);
+
+/* Gives @error, which @step ended in, a remedy unless it has one. */
+void remedy_add(struct error *error, enum jar_step step);
+
+/* The lines of that remedy, for a step that failed with the errno @code. The caller frees them. */
+char *remedy_for_step(const struct host_policy *host, enum jar_step step, int code);
+
+/* Likewise, how to get the first choice. */
+char *remedy_for_fallback(const struct fallback *fallback);
 
 /*
  * Appends the lines that close a report of offending @attempts, which may be of @several kinds. The
@@ -23,4 +32,5 @@ char *keeps_describe(const struct keeps *keeps);
 /* Appends a line for each way in which a jar may still show a secret, but never its value. */
 void exposure_list(const struct plan *plan, struct strv *warnings);
 
+/* Appends one line. */
 PRINTF(2, 3) void advice_line(struct strv *lines, const char *format, ...);

@@ -1,9 +1,8 @@
-#include "report/remedy.h"
+/* Why a host refuses a step of the set-up, and what its user can do about that. */
+#include "report/advice.h"
 
 #include <errno.h>
 #include <string.h>
-
-#include "report/advice.h"
 
 /* What means the same to a shell, to AppArmor's patterns and to a reader. */
 #define PLAIN_PATH "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
@@ -140,16 +139,16 @@ static void explain_refused_ids(struct strv *out, const struct host_policy *host
 	if (host->undumpable) {
 		strv_add(out, "a program that its user cannot read may not write its own id map");
 		strv_add(out, "make belljar's file readable, with chmod a+r");
-		return;
-	}
-	if (!host->root_cannot_map) {
+	} else if (host->root_cannot_map) {
+		strv_add(
+			out,
+			"root needs CAP_SETUID and CAP_SETGID to give the jar a user without rights");
+		strv_add(
+			out,
+			"run belljar as an ordinary user, or start the container with --cap-add SETUID --cap-add SETGID");
+	} else {
 		explain_refused_rights(out, host);
-		return;
 	}
-	strv_add(out, "root needs CAP_SETUID and CAP_SETGID to give the jar a user without rights");
-	strv_add(
-		out,
-		"run belljar as an ordinary user, or start the container with --cap-add SETUID --cap-add SETGID");
 }
 
 static void explain_refused_call(struct strv *out, const struct host_policy *host, int code)
@@ -167,14 +166,6 @@ static void explain_refused_call(struct strv *out, const struct host_policy *hos
 		strv_add(out, "the host's policy must allow mounts in a user namespace");
 		add_lift(out, host);
 	}
-}
-
-static void explain_refused_drop(struct strv *out, const struct host_policy *host)
-{
-	if (host->filtered)
-		explain_filter(out, host);
-	else if (!explain_module(out, host))
-		strv_add(out, "the host's policy must allow prctl(), capset() and seccomp()");
 }
 
 static void explain_refused_proc(struct strv *out, const struct host_policy *host)
@@ -216,7 +207,11 @@ static void explain_refusal(struct strv *out, const struct host_policy *host, en
 		explain_refused_rights(out, host);
 		break;
 	default:
-		explain_refused_drop(out, host);
+		if (host->filtered)
+			explain_filter(out, host);
+		else if (!explain_module(out, host))
+			strv_add(out,
+				 "the host's policy must allow prctl(), capset() and seccomp()");
 	}
 }
 

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "report/remedy.h"
+#include "report/advice.h"
 
 #define TEXT(literal) ((char *)(literal))
 #define UBUNTU .userns_restricted = true, .program = TEXT("/opt/bin/belljar")

@@ -13,7 +13,7 @@
 #include "base/mount-api.h"
 #include "base/netlink.h"
 #include "base/path.h"
-#include "report/remedy.h"
+#include "report/advice.h"
 
 /* clang-format off */
 /* Anyone may read and write these, so that only the jar stands between them and a probe. */

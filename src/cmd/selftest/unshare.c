@@ -13,7 +13,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "plan/caller.h"
-#include "report/remedy.h"
+#include "report/advice.h"
 
 #define CAPABILITY(number) (UINT64_C(1) << (number))
 

@@ -234,24 +234,17 @@ static void try_keeps(const struct trees *trees, const struct differences *diffe
  * What a `write` of a folder let the command make, and would later run outside the jar
  */
 
-static char *find_free_name(const char *path)
+static void disarm(const struct plan *plan, char *path, struct outcome *outcome)
 {
-	char *name = xasprintf("%s" DISARMED_SUFFIX, path);
+	AUTO_FREE char *name = xasprintf("%s" DISARMED_SUFFIX, path);
+	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
+	AUTO_ERROR struct error error = { 0 };
 	struct stat st;
 
 	for (unsigned int i = 2; lstat(name, &st) == 0; i++) {
 		free(name);
 		name = xasprintf("%s" DISARMED_SUFFIX "-%u", path, i);
 	}
-	return name;
-}
-
-static void set_aside(const struct plan *plan, char *path, struct outcome *outcome)
-{
-	AUTO_FREE char *name = find_free_name(path);
-	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
-	AUTO_ERROR struct error error = { 0 };
-
 	if (rename(path, name) < 0) {
 		error_set(&error, errno, "cannot disarm the new %s", word);
 		error_remedy(&error, "it decides what runs outside the jar: read it, or delete it");
@@ -262,7 +255,7 @@ static void set_aside(const struct plan *plan, char *path, struct outcome *outco
 }
 
 /* Gives each new hook, git config and belljar.ini a name that nothing obeys. */
-static void set_aside_new_commands(const struct plan *plan, struct outcome *outcome)
+static void disarm_new_commands(const struct plan *plan, struct outcome *outcome)
 {
 	AUTO_STRV struct strv paths = { 0 };
 	AUTO_ERROR struct error error = { 0 };
@@ -270,14 +263,14 @@ static void set_aside_new_commands(const struct plan *plan, struct outcome *outc
 	if (guard_find_new(plan, &paths, &error) < 0)
 		outcome_fail(outcome, &error);
 	FOR_EACH(path, &paths)
-		set_aside(plan, *path, outcome);
+		disarm(plan, *path, outcome);
 }
 
 void set_aside_and_say(const struct plan *plan)
 {
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 
-	set_aside_new_commands(plan, &outcome);
+	disarm_new_commands(plan, &outcome);
 	FOR_EACH(notice, &outcome.notices) {
 		AUTO_FREE char *line = notice_describe_disarmed(notice, plan);
 
@@ -341,7 +334,7 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 	account_for_losses(cut, plan->settings, outcome);
 	if (started) {
 		take_files(plan, trees, outcome);
-		set_aside_new_commands(plan, outcome);
+		disarm_new_commands(plan, outcome);
 	}
 	if (outcome->ended && outcome->status && tmpfs_is_full(trees))
 		notices_add(&outcome->notices, (struct notice){ NOTICE_TMPFS_FULL });

@@ -15,23 +15,23 @@
 #define TOOLS_DEPTH 2
 
 /* A folder of tools, and how far below it the search goes. */
-struct place {
+struct tool_folder {
 	char *path;
 	unsigned int depth;
 };
 
-struct search {
+struct credentials_search {
 	struct withholder withholder;
 	struct patterns patterns;
 	struct strv *found;
 	struct {
-		struct place *items;
+		struct tool_folder *items;
 		size_t len;
 	} places;
 	bool uses_npm;
 };
 
-static void search_clear(struct search *search)
+static void search_clear(struct credentials_search *search)
 {
 	withholder_clear(&search->withholder);
 	patterns_use(&search->patterns, 0);
@@ -42,7 +42,7 @@ static void search_clear(struct search *search)
 
 static void notice_found(void *data, const char *folder, const char *name)
 {
-	struct search *search = data;
+	struct credentials_search *search = data;
 	bool wanted = guard_is_mark(name) || streq(name, "package.json");
 
 	build_tools_notice(search->withholder.plan, folder, name);
@@ -63,7 +63,7 @@ static bool shows_workspace(const struct plan *plan)
 
 int credentials_search(struct plan *plan, struct strv *found, struct error *error)
 {
-	AUTO(search_clear) struct search search = { { plan, error }, .found = found };
+	AUTO(search_clear) struct credentials_search search = { { plan, error }, .found = found };
 	const struct scan scan = { error, notice_found, &search, .skimmed = &plan->skimmed };
 
 	patterns_use(&search.patterns, WORKSPACE);
@@ -80,15 +80,15 @@ static bool is_users_choice(const struct plan *plan, const char *path)
 	return holder && holder->rank == RANK_USER && !path_below(path, plan->workspace);
 }
 
-static void add_place(struct search *search, const char *real, unsigned int depth)
+static void add_place(struct credentials_search *search, const char *real, unsigned int depth)
 {
 	FOR_EACH(place, &search->places)
 		if (streq(place->path, real))
 			return;
-	*LIST_ADD(&search->places) = (struct place){ xstrdup(real), depth };
+	*LIST_ADD(&search->places) = (struct tool_folder){ xstrdup(real), depth };
 }
 
-static void add_resolved(struct search *search, const char *path, unsigned int depth)
+static void add_resolved(struct credentials_search *search, const char *path, unsigned int depth)
 {
 	AUTO_FREE char *real = path_resolve(path, NULL);
 
@@ -98,7 +98,8 @@ static void add_resolved(struct search *search, const char *path, unsigned int d
 		scan_fail(path, search->withholder.error);
 }
 
-static void treat(struct search *search, const struct credentials_row *row, const char *path)
+static void treat(struct credentials_search *search, const struct credentials_row *row,
+		  const char *path)
 {
 	struct withholder *withholder = &search->withholder;
 
@@ -138,7 +139,7 @@ static void treat(struct search *search, const struct credentials_row *row, cons
 
 static void notice(void *data, const char *folder, const char *name)
 {
-	struct search *search = data;
+	struct credentials_search *search = data;
 
 	if (!patterns_may_match(&search->patterns, name))
 		return;
@@ -157,7 +158,7 @@ static void notice(void *data, const char *folder, const char *name)
 	}
 }
 
-static void notice_path(struct search *search, const char *path)
+static void notice_path(struct credentials_search *search, const char *path)
 {
 	AUTO_FREE char *folder = path_parent(path);
 
@@ -165,7 +166,7 @@ static void notice_path(struct search *search, const char *path)
 }
 
 /* A folder with a `bin` is one installation, and the table knows where that keeps others. */
-static void search_folder(struct search *search, const char *path, unsigned int depth)
+static void search_folder(struct credentials_search *search, const char *path, unsigned int depth)
 {
 	const struct plan *plan = search->withholder.plan;
 	const struct mount *holder = mounts_holder(&plan->mounts, path);
@@ -182,7 +183,7 @@ static void search_folder(struct search *search, const char *path, unsigned int 
 	scan_tree(&scan, path, depth);
 }
 
-static void search_tools(struct search *search)
+static void search_tools(struct credentials_search *search)
 {
 	static const char *const prefixes[] = { "/opt", "/usr", "/usr/local" };
 	const struct plan *plan = search->withholder.plan;
@@ -207,7 +208,7 @@ static void search_tools(struct search *search)
 
 int credentials_withhold(struct plan *plan, const struct strv *found, struct error *error)
 {
-	AUTO(search_clear) struct search search = { { plan, error } };
+	AUTO(search_clear) struct credentials_search search = { { plan, error } };
 	AUTO_REPOSITORIES struct repositories repositories = { 0 };
 
 	repositories_find(&repositories, found, error);

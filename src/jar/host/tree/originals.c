@@ -207,33 +207,32 @@ static int note(struct tree *tree, const char *path)
 	return list(tree->plan, tree->host, &tree->plan->keep, path, &originals->pending);
 }
 
-static void note_next(struct tree *tree)
+static void note_until(struct tree *tree, uint64_t deadline)
 {
-	AUTO_FREE char *path = tree->originals.pending.items[--tree->originals.pending.len];
+	struct originals *originals = &tree->originals;
 
-	if (note(tree, path) < 0)
-		tree->originals.whole = false;
+	while (originals->pending.len && !originals->stopped && clock_now() < deadline) {
+		AUTO_FREE char *path = originals->pending.items[--originals->pending.len];
+
+		if (note(tree, path) < 0)
+			originals->whole = false;
+	}
 }
 
-static void *note_the_rest(void *data)
+static void *note_the_rest(void *tree)
 {
-	struct tree *tree = data;
-
-	while (tree->originals.pending.len && !tree->originals.stopped)
-		note_next(tree);
+	note_until(tree, UINT64_MAX);
 	return NULL;
 }
 
 void originals_start_noting(struct tree *tree)
 {
 	struct originals *originals = &tree->originals;
-	/* After a tick, a file's ctime tells whether it has changed since the tree was made. */
-	uint64_t deadline = clock_now() + CLOCK_TICK_MAX;
 
 	originals->whole = true;
 	strv_add(&originals->pending, "");
-	while (originals->pending.len && clock_now() < deadline)
-		note_next(tree);
+	/* After a tick, a file's ctime tells whether it has changed since the tree was made. */
+	note_until(tree, clock_now() + CLOCK_TICK_MAX);
 	originals->has_thread = originals->pending.len;
 	if (originals->has_thread && pthread_create(&originals->thread, NULL, note_the_rest, tree))
 		originals->has_thread = false;

@@ -1,10 +1,8 @@
 sources += files(
   'doctor.c',
   'explain.c',
-  'help.c',
   'init/init-config.c',
   'init/project-kinds.c',
-  'init/starter.c',
   'options.c',
   'prepare.c',
   'print.c',

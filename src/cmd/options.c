@@ -15,29 +15,28 @@
 
 /* clang-format off */
 const struct option_row options_table[] = {
-	{ "config", "FILE", "read this file in place of belljar.ini", OPTION_CONFIG, AT(config) },
-	{ "no-config", NULL, "read no belljar.ini", OPTION_CONFIG, AT(no_config) },
+	{ "config", "FILE", "read this file in place of belljar.ini", AT(config) },
+	{ "no-config", NULL, "read no belljar.ini", AT(no_config) },
 	{ "options-fd", "N", "read more options from a descriptor, out of sight of ps",
-	  OPTION_CONFIG, AT(options_fd) },
-	{ "record", "FILE", "write what happened as JSON", OPTION_RECORD, AT(record) },
-	{ "quiet", NULL, "say only what decides the exit status", OPTION_QUIET, AT(quiet) },
-	{ "shell-on-failure", NULL, "open a shell in the jar that failed", OPTION_SHELL,
-	  AT(shell_on_failure) },
-	{ "json", NULL, "print JSON", OPTION_JSON, AT(json) },
-	{ "all", NULL, "run every stage", OPTION_STAGE, AT(all) },
-	{ "list", NULL, "list the stages, and run none", OPTION_STAGE, AT(list) },
-	{ "jobs", "N", "run this many jars side by side", OPTION_JOBS, AT(jobs) },
-	{ "shard", "I/N", "take share I of N of the stages", OPTION_STAGE, AT(shard) },
-	{ "junit", "FILE", "write a JUnit XML report", OPTION_STAGE, AT(junit) },
-	{ "keep-going", NULL, "go on after a stage has failed", OPTION_STAGE, AT(keep_going) },
-	{ "max-trials", "N", "give up after this many runs", OPTION_TRIALS, AT(max_trials) },
-	{ "help", NULL, "print this help", OPTION_ALWAYS, AT(help) },
-	{ "version", NULL, "print the version", OPTION_ALWAYS, AT(version) },
+	  AT(options_fd) },
+	{ "record", "FILE", "write what happened as JSON", AT(record) },
+	{ "quiet", NULL, "say only what decides the exit status", AT(quiet) },
+	{ "shell-on-failure", NULL, "open a shell in the jar that failed", AT(shell_on_failure) },
+	{ "json", NULL, "print JSON", AT(json) },
+	{ "all", NULL, "run every stage", AT(all) },
+	{ "list", NULL, "list the stages, and run none", AT(list) },
+	{ "jobs", "N", "run this many jars side by side", AT(jobs) },
+	{ "shard", "I/N", "take share I of N of the stages", AT(shard) },
+	{ "junit", "FILE", "write a JUnit XML report", AT(junit) },
+	{ "keep-going", NULL, "go on after a stage has failed", AT(keep_going) },
+	{ "max-trials", "N", "give up after this many runs", AT(max_trials) },
+	{ "help", NULL, "print this help", AT(help) },
+	{ "version", NULL, "print the version", AT(version) },
 	{ NULL },
 };
 /* clang-format on */
 
-struct parser {
+struct option_parser {
 	struct options *options;
 	const struct subcommand *subcommand;
 	char **next;
@@ -52,16 +51,16 @@ static const struct option_row *find_row(const char *name)
 	return NULL;
 }
 
-static int refuse_unknown(const struct parser *parser, const char *word, struct error *error)
+static int refuse_unknown(const struct option_parser *parser, const char *word, struct error *error)
 {
 	const struct subcommand *subcommand = parser->subcommand;
 	AUTO_STRV struct strv known = { 0 };
 
 	for (const struct option_row *row = options_table; row->name; row++)
-		if (subcommand_takes(subcommand, row->set))
+		if (subcommand_takes(subcommand, row->name))
 			strv_add(&known, row->name);
 	for (const struct setting *setting = settings_table; setting->name; setting++)
-		if (subcommand_takes_setting(subcommand, setting))
+		if (subcommand_takes(subcommand, setting->name))
 			strv_add(&known, setting->name);
 
 	const char *name = word + strspn(word, "-");
@@ -78,7 +77,7 @@ static int refuse_unknown(const struct parser *parser, const char *word, struct 
 			    subcommand->name);
 }
 
-static const char *take_value(struct parser *parser, const char *flag, const char *argument,
+static const char *take_value(struct option_parser *parser, const char *flag, const char *argument,
 			      struct error *error)
 {
 	if (*parser->next && !streq(*parser->next, "--"))
@@ -88,7 +87,7 @@ static const char *take_value(struct parser *parser, const char *flag, const cha
 	return NULL;
 }
 
-static int parse_option(struct parser *parser, const char *word, struct error *error)
+static int parse_option(struct option_parser *parser, const char *word, struct error *error)
 {
 	AUTO_FREE char *flag = xstrndup(word, strcspn(word, "="));
 	const char *name = streq(flag, "-h") ? "help" : text_after(flag, "--") ?: "";
@@ -96,8 +95,7 @@ static int parse_option(struct parser *parser, const char *word, struct error *e
 	const struct setting *setting = setting_find(name);
 	const struct option_row *row = find_row(name);
 
-	if (setting ? !subcommand_takes_setting(parser->subcommand, setting)
-		    : !row || !subcommand_takes(parser->subcommand, row->set))
+	if ((!setting && !row) || !subcommand_takes(parser->subcommand, name))
 		return refuse_unknown(parser, flag, error);
 
 	const char *argument = setting ? setting->argument : row->argument;
@@ -144,10 +142,10 @@ static int read_hidden(const char *number, struct strv *words, struct error *err
 }
 
 /* Reads the options behind an --options-fd that was just met, as if they stood in its place. */
-static int parse_hidden(const struct parser *outer, struct error *error)
+static int parse_hidden(const struct option_parser *outer, struct error *error)
 {
 	struct options *options = outer->options;
-	struct parser parser = *outer;
+	struct option_parser parser = *outer;
 	size_t first = options->hidden.len;
 
 	if (read_hidden(TAKE(options->options_fd), &options->hidden, error) < 0)
@@ -180,7 +178,7 @@ int options_parse(struct options *options, const struct subcommand *subcommand, 
 		  struct error *error)
 {
 	AUTO_FREE char *cwd = getcwd(NULL, 0);
-	struct parser parser = { options, subcommand, args, cwd };
+	struct option_parser parser = { options, subcommand, args, cwd };
 
 	/* It goes on after a mistake, so that a later --record still gets to hold the error. */
 	while (*parser.next && !streq(*parser.next, "--")) {

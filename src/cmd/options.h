@@ -4,20 +4,6 @@
 #include "base/strv.h"
 #include "config/settings.h"
 
-/* The options that are no settings, as a set. */
-enum {
-	OPTION_SETTINGS = 1 << 0, /* every row of settings_table */
-	OPTION_CONFIG = 1 << 1,	  /* --config, --no-config and --options-fd */
-	OPTION_RECORD = 1 << 2,
-	OPTION_QUIET = 1 << 3,
-	OPTION_JSON = 1 << 4,
-	OPTION_SHELL = 1 << 5, /* --shell-on-failure */
-	OPTION_JOBS = 1 << 6,
-	OPTION_STAGE = 1 << 7,	/* --all, --list, --shard, --junit and --keep-going */
-	OPTION_TRIALS = 1 << 8, /* --max-trials */
-	OPTION_ALWAYS = 1 << 9, /* --help and --version */
-};
-
 struct options {
 	struct assignments settings;
 	/* As written, or NULL. The subcommand checks them. */
@@ -32,11 +18,10 @@ struct option_row {
 	const char *name;
 	const char *argument; /* NULL for a switch */
 	const char *help;
-	unsigned int set; /* one of OPTION_ */
-	size_t offset;	  /* in struct options */
+	size_t offset; /* in struct options */
 };
 
-/* Ends in a row without a name. */
+/* The options that are no settings. Ends in a row without a name. */
 extern const struct option_row options_table[];
 
 #define AUTO_OPTIONS AUTO(options_clear)

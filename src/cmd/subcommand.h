@@ -13,21 +13,15 @@ struct subcommand {
 	const char *name;
 	const char *usage; /* what follows the name */
 	const char *help;
-	unsigned int options; /* a set of OPTION_ */
+	const char *options; /* their names, with spaces between; "*" stands for every setting */
 	enum operands operands;
 	int (*main)(const struct options *options);
-	const char *const *settings; /* the only ones that it takes, then NULL; or NULL for all */
 };
 
 /* Ends in a row without a name. */
 extern const struct subcommand subcommands[];
 
-static inline bool subcommand_takes(const struct subcommand *subcommand, unsigned int set)
-{
-	return (subcommand->options | OPTION_ALWAYS) & set;
-}
-
-bool subcommand_takes_setting(const struct subcommand *subcommand, const struct setting *setting);
+bool subcommand_takes(const struct subcommand *subcommand, const char *option);
 
 /* Reports a mistake in the options of `run`, in its record too. */
 int cmd_run_refuse(const struct options *options, struct error *error);

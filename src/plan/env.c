@@ -6,14 +6,14 @@
 
 #include "base/text.h"
 
-struct place {
+struct env_key {
 	const char *name;
 	size_t index;
 };
 
-static int compare_places(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b)
 {
-	return strcmp(((const struct place *)a)->name, ((const struct place *)b)->name);
+	return strcmp(((const struct env_key *)a)->name, ((const struct env_key *)b)->name);
 }
 
 void env_clear(struct env *env)
@@ -29,19 +29,19 @@ void env_clear(struct env *env)
 
 static struct variable *find(const struct env *env, const char *name)
 {
-	struct place **place = tfind(&(struct place){ name }, &env->by_name, compare_places);
+	struct env_key **key = tfind(&(struct env_key){ name }, &env->by_name, compare_keys);
 
-	return place ? &env->items[(*place)->index] : NULL;
+	return key ? &env->items[(*key)->index] : NULL;
 }
 
 static struct variable *add(struct env *env, const char *name)
 {
 	struct variable *variable = LIST_ADD(env);
-	struct place *place = xcalloc(1, sizeof(*place));
+	struct env_key *key = xcalloc(1, sizeof(*key));
 
 	variable->name = xstrdup(name);
-	*place = (struct place){ variable->name, env->len - 1 };
-	xchecked(tsearch(place, &env->by_name, compare_places));
+	*key = (struct env_key){ variable->name, env->len - 1 };
+	xchecked(tsearch(key, &env->by_name, compare_keys));
 	return variable;
 }
 

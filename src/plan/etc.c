@@ -1,5 +1,4 @@
-#include "plan/etc.h"
-
+/* The files of /etc that the jar has its own version of: its user, its names, ssh's includes. */
 #include <fcntl.h>
 #include <glob.h>
 
@@ -115,7 +114,7 @@ static void find_ssh_includes(const char *config, struct strv *files)
 }
 
 /* Whether ssh would accept the file as root's, and the jar can read it anyway. */
-static bool is_adoptable(const struct plan *plan, const char *path)
+static bool may_copy(const struct plan *plan, const char *path)
 {
 	AUTO_FREE char *real = path_resolve(path, NULL);
 	const struct mount *holder = real ? mounts_holder(&plan->mounts, real) : NULL;
@@ -130,7 +129,7 @@ static bool is_adoptable(const struct plan *plan, const char *path)
  * ssh refuses to start unless each file that its configuration includes belongs to root or to the
  * user. Root's files look like nobody's in the jar, so it gets its own copy of those.
  */
-static void adopt_ssh_includes(struct plan *plan)
+static void copy_ssh_includes(struct plan *plan)
 {
 	AUTO_STRV struct strv files = { 0 };
 
@@ -141,7 +140,7 @@ static void adopt_ssh_includes(struct plan *plan)
 
 		if (text)
 			find_ssh_includes(text, &files);
-		if (!text || i == 0 || !is_adoptable(plan, path))
+		if (!text || i == 0 || !may_copy(plan, path))
 			continue;
 
 		/* The copy replaces a link, not its target: systemd's would cost /usr an overlay.
@@ -165,5 +164,5 @@ void etc_add_mounts(struct plan *plan)
 	add_text(mounts, "/etc/nsswitch.conf", xstrdup(nsswitch_conf));
 	if (path_type("/", "/etc/hostname"))
 		add_text(mounts, "/etc/hostname", xstrdup(JAR_HOSTNAME "\n"));
-	adopt_ssh_includes(plan);
+	copy_ssh_includes(plan);
 }

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/etc.h"
 #include "plan/git/guard.h"
 #include "plan/git/repositories.h"
 #include "plan/paths.h"

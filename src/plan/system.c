@@ -43,7 +43,7 @@ static const char *const server_folders[] = {
 /* What programs take for granted: an empty folder, or a link. */
 static const struct {
 	const char *path, *target;
-} customary[] = {
+} expected[] = {
 	{ "/home" }, { "/media" }, { "/mnt" }, { "/srv" },
 	{ "/var/cache" }, { "/var/lib" }, { "/var/log" }, { "/var/mail" }, { "/var/spool" },
 	{ "/var/log/postgresql" }, { "/run/mysqld" },
@@ -271,7 +271,7 @@ void system_add_mounts(struct plan *plan)
 }
 
 /* The outermost folder above @path that others may not enter, or NULL. */
-static char *find_barrier(const char *path)
+static char *find_private_folder(const char *path)
 {
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
 		AUTO_FREE char *folder = xstrndup(path, slash - path);
@@ -285,23 +285,23 @@ static char *find_barrier(const char *path)
 
 bool system_is_public(const char *path, const struct stat *st)
 {
-	AUTO_FREE char *barrier = find_barrier(path);
+	AUTO_FREE char *private = find_private_folder(path);
 
-	return !barrier && (st->st_mode & S_IROTH);
+	return !private && (st->st_mode & S_IROTH);
 }
 
 /* Root's jar could not pass a private folder of the system's, so that gets a cover that it can. */
-static void add_passages(struct plan *plan)
+static void cover_private_folders(struct plan *plan)
 {
 	for (size_t i = 0; plan->caller.shifted && i < plan->mounts.len; i++) {
 		const struct mount *mount = &plan->mounts.items[i];
-		AUTO_FREE char *barrier = mount->as_owner && system_holds(mount->path)
-						  ? find_barrier(mount->path)
+		AUTO_FREE char *private = mount->as_owner && system_holds(mount->path)
+						  ? find_private_folder(mount->path)
 						  : NULL;
-		const struct mount *holder = barrier ? mounts_holder(&plan->mounts, barrier) : NULL;
+		const struct mount *holder = private ? mounts_holder(&plan->mounts, private) : NULL;
 
 		if (holder && !holder->as_owner)
-			mounts_add(&plan->mounts, MOUNT_HIDE, RANK_JAR, barrier,
+			mounts_add(&plan->mounts, MOUNT_HIDE, RANK_JAR, private,
 				   "private, and on the way to a path that is shown");
 	}
 }
@@ -315,7 +315,7 @@ static char *follow_planned_links(const struct mounts *mounts, const char *path)
 	return xstrdup(path);
 }
 
-static void furnish_home(struct plan *plan)
+static void add_home_files(struct plan *plan)
 {
 	static const char identity[] =
 		"[user]\n\tname = " JAR_USER "\n\temail = " JAR_USER "@belljar.invalid\n";
@@ -352,14 +352,14 @@ static bool is_taken(const struct mounts *mounts, const char *path)
 	return false;
 }
 
-static void add_customary_places(struct mounts *mounts)
+static void add_expected_places(struct mounts *mounts)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(customary); i++) {
-		const char *target = customary[i].target;
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		const char *target = expected[i].target;
 
-		if (!is_taken(mounts, customary[i].path))
+		if (!is_taken(mounts, expected[i].path))
 			mounts_add(mounts, target ? MOUNT_LINK : MOUNT_FOLDER, RANK_JAR,
-				   customary[i].path, "programs expect it")
+				   expected[i].path, "programs expect it")
 				->text = target ? xstrdup(target) : NULL;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(server_folders); i++)
@@ -382,7 +382,7 @@ static void add_room_beside_workspace(struct plan *plan)
 void system_finish_mounts(struct plan *plan)
 {
 	add_room_beside_workspace(plan);
-	add_customary_places(&plan->mounts);
-	furnish_home(plan);
-	add_passages(plan);
+	add_expected_places(&plan->mounts);
+	add_home_files(plan);
+	cover_private_folders(plan);
 }

@@ -14,6 +14,9 @@ void system_add_mounts(struct plan *plan);
 /* Adds what depends on all the other mounts. */
 void system_finish_mounts(struct plan *plan);
 
+/* Adds the jar's own files of /etc, once all that is shown or hidden has been planned. */
+void etc_add_mounts(struct plan *plan);
+
 /* Whether the real @path lies in /usr, /etc or another folder that every jar shows. */
 bool system_holds(const char *path);
 

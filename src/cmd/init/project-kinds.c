@@ -12,10 +12,10 @@
 #define BUILD_FOLDER "build-jar"
 #define VENV_PYTHON ".venv/bin/python"
 
-void recipe_clear(struct recipe *recipe)
+void commands_clear(struct project_commands *commands)
 {
-	strv_clear(&recipe->prepare);
-	strv_clear(&recipe->run);
+	strv_clear(&commands->prepare);
+	strv_clear(&commands->run);
 }
 
 static bool has(int dir, const char *path)
@@ -48,36 +48,37 @@ static bool mentions(int dir, const char *path, const char *pattern)
 	return found;
 }
 
-static void examine_cargo(int dir, struct recipe *recipe)
+static void examine_cargo(int dir, struct project_commands *commands)
 {
 	if (!has(dir, "Cargo.toml"))
 		return;
-	strv_add(&recipe->prepare, has(dir, "Cargo.lock") ? "cargo fetch --locked" : "cargo fetch");
-	strv_add(&recipe->run, mentions(dir, "Cargo.toml", "^\\[workspace]")
-				       ? "cargo test --workspace"
-				       : "cargo test");
-	recipe->write = "target";
+	strv_add(&commands->prepare,
+		 has(dir, "Cargo.lock") ? "cargo fetch --locked" : "cargo fetch");
+	strv_add(&commands->run, mentions(dir, "Cargo.toml", "^\\[workspace]")
+					 ? "cargo test --workspace"
+					 : "cargo test");
+	commands->write = "target";
 }
 
-static void examine_go(int dir, struct recipe *recipe)
+static void examine_go(int dir, struct project_commands *commands)
 {
 	if (!has(dir, "go.mod"))
 		return;
 	if (!has(dir, "vendor/modules.txt"))
-		strv_add(&recipe->prepare, "go mod download");
-	strv_add(&recipe->run, "go test -count=1 ./...");
+		strv_add(&commands->prepare, "go mod download");
+	strv_add(&commands->run, "go test -count=1 ./...");
 }
 
 /* bun needs no script, and fails if it finds no test. */
-static void examine_bun_runner(int dir, struct recipe *recipe)
+static void examine_bun_runner(int dir, struct project_commands *commands)
 {
 	if (!has(dir, "bun.lock") && !has(dir, "bun.lockb"))
 		return;
-	strv_add(&recipe->prepare, "bun install --frozen-lockfile");
-	strv_add(&recipe->run, "bun test");
+	strv_add(&commands->prepare, "bun install --frozen-lockfile");
+	strv_add(&commands->run, "bun test");
 }
 
-static void examine_node(int dir, struct recipe *recipe)
+static void examine_node(int dir, struct project_commands *commands)
 {
 	static const struct {
 		const char *lock, *install, *test;
@@ -97,14 +98,14 @@ static void examine_node(int dir, struct recipe *recipe)
 	/* `npm init` writes a test script that only fails. */
 	if (!mentions(dir, "package.json", "\"test\"[[:space:]]*:[[:space:]]*\"") ||
 	    mentions(dir, "package.json", "no test specified")) {
-		examine_bun_runner(dir, recipe);
+		examine_bun_runner(dir, commands);
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(managers) && !recipe->run.len; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(managers) && !commands->run.len; i++) {
 		if (!has(dir, managers[i].lock))
 			continue;
-		strv_add(&recipe->prepare, managers[i].install);
-		strv_add(&recipe->run, managers[i].test);
+		strv_add(&commands->prepare, managers[i].install);
+		strv_add(&commands->run, managers[i].test);
 	}
 }
 
@@ -145,7 +146,7 @@ static void add_requirements(int dir, struct buf *out)
 		buf_add_text(out, " -e .");
 }
 
-static void examine_python(int dir, struct recipe *recipe)
+static void examine_python(int dir, struct project_commands *commands)
 {
 	AUTO_BUF struct buf requirements = { 0 };
 
@@ -153,35 +154,35 @@ static void examine_python(int dir, struct recipe *recipe)
 		return;
 	add_requirements(dir, &requirements);
 	if (has(dir, "poetry.lock")) {
-		strv_add(&recipe->prepare, "poetry install");
-		strv_add(&recipe->run, "poetry run pytest");
+		strv_add(&commands->prepare, "poetry install");
+		strv_add(&commands->run, "poetry run pytest");
 		return;
 	}
 	if (has(dir, "uv.lock")) {
-		strv_add(&recipe->prepare, "uv sync --locked --all-extras");
+		strv_add(&commands->prepare, "uv sync --locked --all-extras");
 	} else if (requirements.len) {
-		strv_add(&recipe->prepare, "test -d .venv || python3 -m venv .venv");
-		strv_take(&recipe->prepare,
+		strv_add(&commands->prepare, "test -d .venv || python3 -m venv .venv");
+		strv_take(&commands->prepare,
 			  xasprintf(VENV_PYTHON " -m pip install%s pytest", requirements.data));
 	}
-	if (recipe->prepare.len || has(dir, VENV_PYTHON))
-		strv_add(&recipe->run, VENV_PYTHON " -m pytest");
+	if (commands->prepare.len || has(dir, VENV_PYTHON))
+		strv_add(&commands->run, VENV_PYTHON " -m pytest");
 	else
-		strv_add(&recipe->run, "python3 -m pytest");
+		strv_add(&commands->run, "python3 -m pytest");
 }
 
-static void examine_meson(int dir, struct recipe *recipe)
+static void examine_meson(int dir, struct project_commands *commands)
 {
 	if (!mentions(dir, "meson.build", "^ *project *\\("))
 		return;
 	if (has_match(dir, "subprojects", "*.wrap"))
-		strv_add(&recipe->prepare, "meson subprojects download");
-	strv_add(&recipe->run, "meson setup " BUILD_FOLDER);
-	strv_add(&recipe->run, "meson test -C " BUILD_FOLDER " --print-errorlogs");
-	recipe->write = BUILD_FOLDER;
+		strv_add(&commands->prepare, "meson subprojects download");
+	strv_add(&commands->run, "meson setup " BUILD_FOLDER);
+	strv_add(&commands->run, "meson test -C " BUILD_FOLDER " --print-errorlogs");
+	commands->write = BUILD_FOLDER;
 }
 
-static void examine_cmake(int dir, struct recipe *recipe)
+static void examine_cmake(int dir, struct project_commands *commands)
 {
 	if (!mentions(dir, "CMakeLists.txt", "^[[:space:]]*project *\\(") ||
 	    has(dir, "meson.build"))
@@ -191,16 +192,17 @@ static void examine_cmake(int dir, struct recipe *recipe)
 	bool fetches = mentions(dir, "CMakeLists.txt", "FetchContent|CPMAddPackage");
 
 	if (fetches)
-		strv_add(&recipe->prepare, "cmake -B " BUILD_FOLDER);
-	strv_take(&recipe->run, xasprintf("cmake -B " BUILD_FOLDER "%s",
-					  fetches ? " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" : ""));
-	strv_add(&recipe->run, "cmake --build " BUILD_FOLDER " -j \"$(nproc)\"");
-	strv_add(&recipe->run,
+		strv_add(&commands->prepare, "cmake -B " BUILD_FOLDER);
+	strv_take(&commands->run,
+		  xasprintf("cmake -B " BUILD_FOLDER "%s",
+			    fetches ? " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" : ""));
+	strv_add(&commands->run, "cmake --build " BUILD_FOLDER " -j \"$(nproc)\"");
+	strv_add(&commands->run,
 		 "ctest --test-dir " BUILD_FOLDER " --output-on-failure --no-tests=error");
-	recipe->write = BUILD_FOLDER;
+	commands->write = BUILD_FOLDER;
 }
 
-static void examine_maven(int dir, struct recipe *recipe)
+static void examine_maven(int dir, struct project_commands *commands)
 {
 	const char *maven = has(dir, "mvnw") ? "./mvnw" : "mvn";
 
@@ -210,19 +212,19 @@ static void examine_maven(int dir, struct recipe *recipe)
 	 * dependency:go-offline misses Surefire's provider, which is chosen only once test classes
 	 * are found. So let it find the classes, and match none of their methods.
 	 */
-	strv_take(&recipe->prepare,
+	strv_take(&commands->prepare,
 		  xasprintf("%s -B test '-Dtest=*#onlyFetch' -DfailIfNoTests=false "
 			    "-Dsurefire.failIfNoSpecifiedTests=false",
 			    maven));
-	strv_take(&recipe->run, xasprintf("%s -B --offline test", maven));
+	strv_take(&commands->run, xasprintf("%s -B --offline test", maven));
 }
 
-static void examine_make(int dir, struct recipe *recipe)
+static void examine_make(int dir, struct project_commands *commands)
 {
 	if (mentions(dir, "Makefile", "^test *:"))
-		strv_add(&recipe->run, "make test");
+		strv_add(&commands->run, "make test");
 	else if (mentions(dir, "Makefile", "^check *:"))
-		strv_add(&recipe->run, "make check");
+		strv_add(&commands->run, "make check");
 }
 
 const struct project_kind project_kinds[] = {

@@ -19,13 +19,13 @@ enum role {
 	ROLE_COMMONDIR, /* names the folder that holds the config and the hooks */
 };
 
-struct ward {
+struct guarded_file {
 	char *path; /* real but for its last name */
 	enum role role;
 };
 
-struct wards {
-	struct ward *items;
+struct guarded_files {
+	struct guarded_file *items;
 	size_t len;
 };
 
@@ -45,11 +45,11 @@ static const char *const harmless_keys[] = {
 };
 /* clang-format on */
 
-static void wards_clear(struct wards *wards)
+static void files_clear(struct guarded_files *files)
 {
-	FOR_EACH(ward, wards)
-		free(ward->path);
-	free(wards->items);
+	FOR_EACH(file, files)
+		free(file->path);
+	free(files->items);
 }
 
 static bool is_config_name(const char *name)
@@ -74,8 +74,8 @@ static bool lies_in_write(const struct plan *plan, const char *path)
 }
 
 /* Adds the entry, and what it leads to if it is a link. Returns false if a `write` names it. */
-static bool add(struct wards *wards, const struct plan *plan, const char *base, const char *name,
-		enum role role)
+static bool add(struct guarded_files *files, const struct plan *plan, const char *base,
+		const char *name, enum role role)
 {
 	AUTO_FREE char *named = path_join(base, name);
 	AUTO_FREE char *parent = path_parent(named);
@@ -86,25 +86,25 @@ static bool add(struct wards *wards, const struct plan *plan, const char *base, 
 	if (real && strv_has(&plan->guard.granted, real))
 		return false;
 	if (real && !streq(real, path) && lies_in_write(plan, real))
-		*LIST_ADD(wards) = (struct ward){ TAKE(real), role };
+		*LIST_ADD(files) = (struct guarded_file){ TAKE(real), role };
 	if (path && lies_in_write(plan, path))
-		*LIST_ADD(wards) = (struct ward){ TAKE(path), role };
+		*LIST_ADD(files) = (struct guarded_file){ TAKE(path), role };
 	return true;
 }
 
-static void add_hooks(struct wards *wards, const struct plan *plan, const char *folder,
+static void add_hooks(struct guarded_files *files, const struct plan *plan, const char *folder,
 		      struct error *error)
 {
 	AUTO_STRV struct strv hooks = { 0 };
 
-	if (add(wards, plan, "/", folder, ROLE_HOOKS))
+	if (add(files, plan, "/", folder, ROLE_HOOKS))
 		scan_glob(folder, "*", &hooks, error);
 	FOR_EACH(hook, &hooks)
 		if (!strchr(path_name(*hook), '.'))
-			add(wards, plan, "/", *hook, ROLE_COMMANDS);
+			add(files, plan, "/", *hook, ROLE_COMMANDS);
 }
 
-static void add_moved_hooks(struct wards *wards, const struct plan *plan,
+static void add_moved_hooks(struct guarded_files *files, const struct plan *plan,
 			    const struct repository *repository, const struct git_config *config,
 			    struct error *error)
 {
@@ -118,44 +118,45 @@ static void add_moved_hooks(struct wards *wards, const struct plan *plan,
 		AUTO_FREE char *above = streq(path_name(moved), "_") ? path_parent(moved) : NULL;
 
 		if (above)
-			add_hooks(wards, plan, above, error);
-		add_hooks(wards, plan, moved, error);
+			add_hooks(files, plan, above, error);
+		add_hooks(files, plan, moved, error);
 	}
 }
 
-static void add_repository(struct wards *wards, const struct plan *plan,
+static void add_repository(struct guarded_files *files, const struct plan *plan,
 			   const struct repository *repository, struct error *error)
 {
 	AUTO_FREE char *hooks = path_join(repository->folder, "hooks");
 
 	FOR_EACH(path, &repository->configs)
-		add(wards, plan, "/", *path, ROLE_CONFIG);
-	add(wards, plan, repository->folder, "commondir", ROLE_COMMONDIR);
-	add_hooks(wards, plan, hooks, error);
-	add_moved_hooks(wards, plan, repository, &repository->config, error);
+		add(files, plan, "/", *path, ROLE_CONFIG);
+	add(files, plan, repository->folder, "commondir", ROLE_COMMONDIR);
+	add_hooks(files, plan, hooks, error);
+	add_moved_hooks(files, plan, repository, &repository->config, error);
 }
 
-static struct wards find_wards(const struct plan *plan, const struct strv *marks,
-			       const struct repositories *repositories, struct error *error)
+static struct guarded_files find_guarded(const struct plan *plan, const struct strv *marks,
+					 const struct repositories *repositories,
+					 struct error *error)
 {
 	AUTO_GIT_CONFIG struct git_config user_config = { 0 };
-	struct wards wards = { 0 };
+	struct guarded_files files = { 0 };
 
 	FOR_EACH(mark, marks) {
 		if (is_config_name(path_name(*mark)))
-			add(&wards, plan, "/", *mark, ROLE_COMMANDS);
+			add(&files, plan, "/", *mark, ROLE_COMMANDS);
 		else if (streq(path_name(*mark), ".git") && path_type("/", *mark) == S_IFREG)
-			add(&wards, plan, "/", *mark, ROLE_GITDIR);
+			add(&files, plan, "/", *mark, ROLE_GITDIR);
 	}
 	if (plan->settings->file)
-		add(&wards, plan, "/", plan->settings->file, ROLE_COMMANDS);
+		add(&files, plan, "/", plan->settings->file, ROLE_COMMANDS);
 	if (repositories->len)
 		git_config_load_user(&user_config);
 	FOR_EACH(repository, repositories) {
-		add_repository(&wards, plan, repository, error);
-		add_moved_hooks(&wards, plan, repository, &user_config, error);
+		add_repository(&files, plan, repository, error);
+		add_moved_hooks(&files, plan, repository, &user_config, error);
 	}
-	return wards;
+	return files;
 }
 
 static bool is_guarded_file(const struct repositories *repositories, const char *path)
@@ -253,15 +254,16 @@ void guard_protect(struct plan *plan, const struct strv *marks,
 	if (!plan->guard.granted.len)
 		return;
 
-	AUTO(wards_clear) struct wards wards = find_wards(plan, marks, repositories, error);
+	AUTO(files_clear)
+	struct guarded_files files = find_guarded(plan, marks, repositories, error);
 
 	/* Some file systems note times in steps of two seconds. */
 	plan->guard.since = time(NULL) - 2;
-	FOR_EACH(ward, &wards) {
-		protect(plan, ward->path, error);
-		if (ward->role == ROLE_CONFIG && !plan->guard.git_config &&
-		    path_type("/", ward->path))
-			plan->guard.git_config = xstrdup(ward->path);
+	FOR_EACH(file, &files) {
+		protect(plan, file->path, error);
+		if (file->role == ROLE_CONFIG && !plan->guard.git_config &&
+		    path_type("/", file->path))
+			plan->guard.git_config = xstrdup(file->path);
 	}
 }
 
@@ -275,18 +277,18 @@ static bool is_harmless_entry(const struct git_entry *entry)
 	return false;
 }
 
-static bool is_harmless(const struct ward *ward, mode_t mode)
+static bool is_harmless(const struct guarded_file *file, mode_t mode)
 {
-	if (ward->role == ROLE_COMMANDS || S_ISLNK(mode))
+	if (file->role == ROLE_COMMANDS || S_ISLNK(mode))
 		return S_ISDIR(mode);
-	if (ward->role == ROLE_HOOKS || ward->role == ROLE_GITDIR || S_ISDIR(mode))
+	if (file->role == ROLE_HOOKS || file->role == ROLE_GITDIR || S_ISDIR(mode))
 		return true;
 
-	AUTO_FREE char *text = file_read(AT_FDCWD, ward->path, GIT_CONFIG_MAX);
+	AUTO_FREE char *text = file_read(AT_FDCWD, file->path, GIT_CONFIG_MAX);
 	AUTO_GIT_CONFIG struct git_config config = { 0 };
 
-	if (text && ward->role == ROLE_COMMONDIR)
-		return streq(text, "../..\n") && strstr(ward->path, "/worktrees/");
+	if (text && file->role == ROLE_COMMONDIR)
+		return streq(text, "../..\n") && strstr(file->path, "/worktrees/");
 	if (!text || !git_config_parse(&config, text))
 		return false;
 	FOR_EACH(entry, &config)
@@ -316,16 +318,16 @@ static bool is_copy_of_config(const struct plan *plan, const char *path)
 	return own && text && streq(own, text);
 }
 
-static bool is_new(const struct plan *plan, const struct ward *ward)
+static bool is_new(const struct plan *plan, const struct guarded_file *file)
 {
-	AUTO_FREE char *folder = path_parent(ward->path);
+	AUTO_FREE char *folder = path_parent(file->path);
 	struct stat st;
 
 	/* A folder that is known was read-only, so what is new in it is the user's. */
-	return lstat(ward->path, &st) == 0 && st.st_ctime >= plan->guard.since &&
-	       !is_known(plan, ward->path) && !is_known(plan, folder) &&
-	       !is_harmless(ward, st.st_mode) &&
-	       !(S_ISREG(st.st_mode) && is_copy_of_config(plan, ward->path));
+	return lstat(file->path, &st) == 0 && st.st_ctime >= plan->guard.since &&
+	       !is_known(plan, file->path) && !is_known(plan, folder) &&
+	       !is_harmless(file, st.st_mode) &&
+	       !(S_ISREG(st.st_mode) && is_copy_of_config(plan, file->path));
 }
 
 static void notice(void *marks, const char *folder, const char *name)
@@ -354,10 +356,11 @@ int guard_find_new(const struct plan *plan, struct strv *paths, struct error *er
 	scan_workspace(&(struct scan){ error, notice, &marks }, plan->workspace, plan->cwd);
 	repositories_find(&repositories, &marks, error);
 
-	AUTO(wards_clear) struct wards wards = find_wards(plan, &marks, &repositories, error);
+	AUTO(files_clear)
+	struct guarded_files files = find_guarded(plan, &marks, &repositories, error);
 
-	FOR_EACH(ward, &wards)
-		if (is_new(plan, ward) && !strv_has(paths, ward->path))
-			strv_add(paths, ward->path);
+	FOR_EACH(file, &files)
+		if (is_new(plan, file) && !strv_has(paths, file->path))
+			strv_add(paths, file->path);
 	return error->what ? -1 : 0;
 }

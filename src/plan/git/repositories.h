@@ -1,4 +1,4 @@
-/* The git repositories that a jar shows: their secrets, and what git needs to feel at home. */
+/* The git repositories that a jar shows: their secrets, and what git needs to work there. */
 #pragma once
 
 #include "plan/git/git-config.h"
@@ -35,6 +35,12 @@ void repositories_withhold_config(struct withholder *withholder, const char *pat
 
 /* The same for all of a repository that a tool keeps, if @folder is one. */
 void repositories_withhold_clone(struct withholder *withholder, const char *folder);
+
+/*
+ * git in the jar must not commit or stash what stands in for a withheld file. So this lists each in
+ * the jar's .git/info/exclude, where a `write` shows the file or the repository.
+ */
+void git_exclude_withheld(struct withholder *withholder);
 
 /* Passes on what git tells a hook of the index and the repository to use. */
 void repositories_pass_variables(struct plan *plan);

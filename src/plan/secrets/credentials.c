@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/git/git-exclude.h"
 #include "plan/git/guard.h"
 #include "plan/secrets/ci-runner.h"
 #include "plan/secrets/credentials-table.h"

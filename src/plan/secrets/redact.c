@@ -256,14 +256,14 @@ static struct span find_secret(const struct mention *mention)
 	return (header ? !is_harmless(value) : is_secret(name, value)) ? value : none;
 }
 
-static char *redact_names(const char *text, bool wary)
+static char *redact_names(const char *text, bool sure_only)
 {
 	AUTO_BUF struct buf out = { 0 };
 	struct mention mention = { .line = text, .first = true };
 	const char *from = text;
 
 	for (const char *c = text; *c;) {
-		if (wary && mention.first && (*c == '#' || *c == ';')) {
+		if (sure_only && mention.first && (*c == '#' || *c == ';')) {
 			c = strchrnul(c, '\n');
 			continue;
 		}
@@ -278,7 +278,7 @@ static char *redact_names(const char *text, bool wary)
 			c++;
 		mention.name.end = c;
 
-		struct span secret = wary ? find_sure_secret(&mention) : find_secret(&mention);
+		struct span secret = sure_only ? find_sure_secret(&mention) : find_secret(&mention);
 
 		mention.first = false;
 		if (is_word(mention.name, "httpHeaders"))

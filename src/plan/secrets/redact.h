@@ -16,7 +16,7 @@ char *redact_channels(const char *text);
  */
 char *redact_settings(const char *text);
 
-/* For a file of unknown meaning: only a name that leaves no doubt counts, and no comment's. */
+/* For a file of unknown meaning: only an unmistakable name counts, and no comment's. */
 char *redact_any(const char *text);
 
 /* For a git config. It loses its comments, and each entry that is a secret. */

@@ -23,8 +23,6 @@ struct withholder {
 	struct git_index index;
 };
 
-#define AUTO_WITHHOLDER AUTO(withholder_clear)
-
 void withholder_clear(struct withholder *self);
 
 /*

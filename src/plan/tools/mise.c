@@ -1,5 +1,4 @@
-#include "plan/tools/mise.h"
-
+/* mise's files of settings outside the workspace, which also hold variables and so secrets. */
 #include <fcntl.h>
 #include <fnmatch.h>
 

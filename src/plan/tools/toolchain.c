@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/system.h"
-#include "plan/tools/mise.h"
 #include "plan/tools/programs.h"
 #include "plan/workspace.h"
 

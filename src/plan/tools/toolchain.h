@@ -15,3 +15,6 @@ void toolchains_add_file(struct plan *plan, const char *folder, const char *name
 
 /* Once all is settled: a Go cache that has no stamp must not answer in place of the tests. */
 void toolchains_finish(struct plan *plan);
+
+/* Shows the part of mise's settings that chooses the tools. @data, its folder, is not needed. */
+void mise_add(struct plan *plan, const char *data);

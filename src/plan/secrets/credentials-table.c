@@ -30,7 +30,7 @@ static const struct credentials_row rows[] = {
 	  "etc/conda/activate.d/*" },
 	{ WORKSPACE | TOOLS, .globs = "conda-meta", .find = FIND_CONDA_META },
 	{ WORKSPACE, .globs = "pyvenv.cfg conda-meta", .find = FIND_PYTHON_MARK },
-	{ TOOLS, .globs = "lib/py* python3.*", .find = FIND_PYTHON_LIB },
+	{ TOOLS, .globs = "lib python3.*", .find = FIND_PYTHON_LIB },
 	{ TOOLS, LEAVE_OUT, "may hold a token",
 	  "pip.conf .npmrc .pypirc .condarc .mambarc condarc condarc.d/* credentials "
 	  "credentials.toml gradle.properties settings-security.xml" },

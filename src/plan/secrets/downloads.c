@@ -85,23 +85,40 @@ static void withhold_site(struct withholder *withholder, const char *lib, const 
 		scan_fail(site, withholder->error);
 }
 
-void downloads_withhold_python(struct withholder *withholder, const char *lib)
+static void withhold_sites(struct withholder *withholder, const char *version)
 {
+	const struct plan *plan = withholder->plan;
+	const struct mount *holder = mounts_holder(&plan->mounts, version);
 	struct stat st;
 
-	/* The first holds the distribution's own packages, and a link leads to a sibling. */
-	if (text_after(lib, "/usr/lib/") || (lstat(lib, &st) == 0 && S_ISLNK(st.st_mode)))
+	/* What the user names outside the workspace is shown as it is. A link leads to a sibling.
+	 */
+	if ((holder && holder->rank == RANK_USER && !path_below(version, plan->workspace)) ||
+	    (lstat(version, &st) == 0 && S_ISLNK(st.st_mode)))
 		return;
-	withhold_site(withholder, lib, "site-packages");
-	withhold_site(withholder, lib, "dist-packages");
+	withhold_site(withholder, version, "site-packages");
+	withhold_site(withholder, version, "dist-packages");
+}
+
+void downloads_withhold_python(struct withholder *withholder, const char *lib)
+{
+	AUTO_STRV struct strv versions = { 0 };
+
+	/* That holds the distribution's own packages, among thousands of entries on some hosts. */
+	if (path_below(lib, "/usr/lib"))
+		return;
+	if (text_after(path_name(lib), "lib"))
+		scan_glob(lib, "py*", &versions, withholder->error);
+	else
+		strv_add(&versions, lib);
+	FOR_EACH(version, &versions)
+		withhold_sites(withholder, *version);
 }
 
 void downloads_withhold_environment(struct withholder *withholder, const char *path)
 {
 	AUTO_FREE char *prefix = path_parent(path);
-	AUTO_STRV struct strv libs = { 0 };
+	AUTO_FREE char *lib = path_join(prefix, "lib");
 
-	scan_glob(prefix, "lib/py*", &libs, withholder->error);
-	FOR_EACH(lib, &libs)
-		downloads_withhold_python(withholder, *lib);
+	downloads_withhold_python(withholder, lib);
 }

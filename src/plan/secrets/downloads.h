@@ -9,7 +9,7 @@ void downloads_withhold_npm(struct withholder *withholder, const char *path, boo
 /* @meta is the conda-meta folder of an environment. */
 void downloads_withhold_conda(struct withholder *withholder, const char *meta);
 
-/* @lib is a folder such as lib/python3.12. */
+/* @lib is a folder such as lib/python3.12, or the lib above it. */
 void downloads_withhold_python(struct withholder *withholder, const char *lib);
 
 /* @path is an entry at the top of a Python environment, such as its pyvenv.cfg. */

@@ -4,14 +4,6 @@
 #include "plan/secrets/redact.h"
 #include "plan/secrets/span.h"
 
-/* The next "://". This is several times as quick as strstr(). */
-static const char *next_url(const char *text)
-{
-	while ((text = strchr(text, ':')) && (text[1] != '/' || text[2] != '/'))
-		text++;
-	return text;
-}
-
 /* The part to drop of the authority that follows @scheme and "://". */
 static struct span find_login(struct span scheme)
 {
@@ -31,7 +23,10 @@ char *redact_urls(const char *text)
 	AUTO_BUF struct buf out = { 0 };
 	const char *from = text;
 
-	for (const char *c = text; (c = next_url(c)); c++) {
+	/* JSON is full of colons, and most texts are ruled out far sooner by this. */
+	if (!strchr(text, '@'))
+		return NULL;
+	for (const char *c = text; (c = strstr(c, "://")); c++) {
 		struct span login = find_login((struct span){ text, c });
 
 		if (length(login))
@@ -45,7 +40,9 @@ static char *redact_channel_tokens(const char *text)
 	AUTO_BUF struct buf out = { 0 };
 	const char *from = text;
 
-	for (const char *c = text; (c = next_url(c));) {
+	if (!strstr(text, "/t/"))
+		return NULL;
+	for (const char *c = text; (c = strstr(c, "://"));) {
 		size_t len = strcspn(c, "\"'<>,\r\n" BLANKS);
 		const char *mark = memmem(c, len, "/t/", 3);
 		const char *end = mark ? mark + 3 + strcspn(mark + 3, "/\"'<>,\r\n" BLANKS) : NULL;

@@ -237,18 +237,29 @@ static struct span find_sure_secret(const struct mention *mention)
 	return !ends_in(name, "proxy") || is_secret(name, value) ? value : none;
 }
 
-/* Looks at the cheap signs first: most words in a file are no names. */
+/* Most words in a file are no names, and what follows them tells that soonest. */
+static bool may_get_value(const char *next)
+{
+	while (*next == ' ' || *next == '\t')
+		next++;
+	return *next == '=' || *next == ':' || *next == '>' || *next == '"' || *next == '\'';
+}
+
+/* The end of the line, if no more than words lie before it; else @text. */
+static const char *skip_prose(const char *text)
+{
+	const char *end = text + strcspn(text, "=:<>\"'\n");
+
+	return *end == '\n' ? end : text;
+}
+
 static struct span find_secret(const struct mention *mention)
 {
 	const struct span name = mention->name, none = { name.end, name.end };
-	const char *next = name.end;
 	/* Maven gives a header that it sends, such as a token, as <name> and <value>. */
 	bool header = mention->in_headers && mention->before == '<' && is_word(name, "value");
 
-	while (*next == ' ' || *next == '\t')
-		next++;
-	if (!*next || is_name_letter(*next) || !strchr("=:>\"'", *next) ||
-	    !(header || is_suspect(name)))
+	if (!header && !is_suspect(name))
 		return none;
 
 	struct span value = find_value(mention);
@@ -278,11 +289,16 @@ static char *redact_names(const char *text, bool sure_only)
 			c++;
 		mention.name.end = c;
 
-		struct span secret = sure_only ? find_sure_secret(&mention) : find_secret(&mention);
+		struct span secret = { c, c };
 
-		mention.first = false;
+		if ((sure_only && mention.first) || may_get_value(c))
+			secret = sure_only ? find_sure_secret(&mention) : find_secret(&mention);
+
 		if (is_word(mention.name, "httpHeaders"))
 			mention.in_headers = mention.before == '<';
+		if (mention.first && !mention.in_headers && !length(secret))
+			c = skip_prose(c);
+		mention.first = false;
 		if (!length(secret))
 			continue;
 		skip(&out, &from, secret);

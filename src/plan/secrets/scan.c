@@ -155,7 +155,7 @@ void scan_workspace(const struct scan *scan, const char *workspace, const char *
 	}
 }
 
-static void add_matches(const char *folder, const char *pattern, struct strv *paths,
+static void add_matches(const char *folder, const char *pattern, bool last, struct strv *paths,
 			struct error *error)
 {
 	if (!strchr(pattern, '*')) {
@@ -166,7 +166,7 @@ static void add_matches(const char *folder, const char *pattern, struct strv *pa
 	AUTO_CLOSEDIR DIR *dir = opendir(folder);
 
 	for (const struct dirent *entry; dir && (entry = fd_readdir(dir));)
-		if (fnmatch(pattern, entry->d_name, 0) == 0)
+		if ((last || entry->d_type != DT_REG) && fnmatch(pattern, entry->d_name, 0) == 0)
 			strv_take(paths, path_join(folder, entry->d_name));
 	if (errno)
 		scan_fail(folder, error);
@@ -188,7 +188,7 @@ void scan_glob(const char *base, const char *glob, struct strv *paths, struct er
 
 		reached = (struct strv){ 0 };
 		FOR_EACH(folder, &folders)
-			add_matches(*folder, *pattern, &reached, error);
+			add_matches(*folder, *pattern, !pattern[1], &reached, error);
 	}
 	FOR_EACH(path, &reached)
 		strv_add(paths, *path);

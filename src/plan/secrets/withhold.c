@@ -15,7 +15,7 @@
 
 #define SETTINGS_MAX (1 << 20)
 #define LOG_MAX (64 << 20)
-#define GLANCE 4096
+#define SAMPLE_SIZE 4096
 
 /* What the system keeps in /etc for itself. None has a password to lose, and some look so. */
 /* clang-format off */
@@ -98,6 +98,18 @@ bool withholder_may_replace(struct withholder *self, const char *path)
 	return could_read(plan, holder, path) && !is_tracked(self, path);
 }
 
+/* file_read() in three system calls, for a regular file whose @size is known. */
+static char *read_sized(const char *path, off_t size, off_t limit)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	AUTO_FREE char *text = xcalloc(size + 2, 1);
+	ssize_t len = fd < 0 ? -1 : read(fd, text, size + 1);
+
+	if (len < 0)
+		return NULL;
+	return len == size ? TAKE(text) : file_read(AT_FDCWD, path, limit);
+}
+
 /* Returns whether the file holds a secret, and may put what is left of it in *@rest. */
 static bool examine(struct withholder *self, const char *path, enum treatment treatment,
 		    char **rest)
@@ -117,7 +129,8 @@ static bool examine(struct withholder *self, const char *path, enum treatment tr
 		return false;
 
 	off_t limit = readers[treatment].limit;
-	AUTO_FREE char *text = st.st_size > limit ? xstrdup("") : file_read(AT_FDCWD, path, limit);
+	AUTO_FREE char *text =
+		st.st_size > limit ? xstrdup("") : read_sized(path, st.st_size, limit);
 
 	if (!text) {
 		scan_fail(path, self->error);
@@ -189,12 +202,13 @@ static bool shows_secret(char *text, ssize_t len, enum treatment treatment)
 }
 
 /* Three system calls for most files. A failure counts as a find, so withhold() judges it. */
-static bool glance(int dir, const char *name, enum treatment treatment)
+static bool sample_shows_secret(int dir, const char *name, enum treatment treatment)
 {
 	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	/* conda's records are long, and have their URLs before and behind the list of files. */
-	ssize_t size = treatment == REDACT_CHANNELS ? GLANCE : 16 * GLANCE;
-	char text[16 * GLANCE + 1];
+	ssize_t size = treatment == REDACT_CHANNELS ? SAMPLE_SIZE : 16 * SAMPLE_SIZE;
+	/* On the stack, each of its pages would be touched. */
+	AUTO_FREE char *text = xreallocarray(NULL, size + 1, 1);
 	ssize_t len = fd < 0 ? -1 : read(fd, text, size);
 
 	if (shows_secret(text, len, treatment))
@@ -214,7 +228,7 @@ void withhold_among(struct withholder *self, const char *folder, enum treatment 
 	for (const struct dirent *entry; dir && (entry = fd_readdir(dir));) {
 		if ((entry->d_type != DT_REG && entry->d_type != DT_UNKNOWN) ||
 		    (in_etc && is_database(entry->d_name)) ||
-		    !glance(dirfd(dir), entry->d_name, treatment))
+		    !sample_shows_secret(dirfd(dir), entry->d_name, treatment))
 			continue;
 
 		AUTO_FREE char *path = path_join(folder, entry->d_name);

@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "plan/tools/programs.h"
 #include "plan/variables.h"
-#include "report/advice.h"
 
 #define ARGUMENTS_MAX 256
 #define NAMES_SHOWN 5

@@ -322,7 +322,7 @@ char *remedy_for_step(const struct host_policy *host, enum jar_step step, int co
 }
 
 /* clang-format off */
-#define AS_OWNER "run as its owner, or as root with CAP_SYS_ADMIN on ext4, XFS or Btrfs"
+#define SPARE_THE_COPY "to spare the copy, run as its owner, or as root with CAP_SYS_ADMIN on ext4, XFS or Btrfs"
 #define OWN_LISTENER "run it outside the sandbox that has a listener of its own, and keep kernel.yama.ptrace_scope below 2"
 
 static const char *const for_fallback[FALLBACK_KINDS] = {
@@ -334,9 +334,9 @@ static const char *const for_fallback[FALLBACK_KINDS] = {
 };
 
 static const char *const for_obstacle[OBSTACLES] = {
-	[OBSTACLE_NO_ID_MAP] = "to spare the copy, " AS_OWNER,
-	[OBSTACLE_PRIVATE] = "to spare the copy, " AS_OWNER,
-	[OBSTACLE_UNREADABLE] = "for a writable cache, " AS_OWNER,
+	[OBSTACLE_NO_ID_MAP] = SPARE_THE_COPY,
+	[OBSTACLE_PRIVATE] = SPARE_THE_COPY,
+	[OBSTACLE_UNREADABLE] = "for a writable cache, run as its owner, or as root with CAP_SYS_ADMIN on ext4, XFS or Btrfs",
 	[OBSTACLE_OWNER] = "for an overlay, chown it to your own user and primary group",
 	[OBSTACLE_OWNER_OF_PART] = "for an overlay, chown it to your own user and primary group",
 	[OBSTACLE_ACCESS_LIST] = "for an overlay, remove that list: setfacl -Rb .",

@@ -13,6 +13,7 @@
 #include "config/glob.h"
 #include "jar/host/copy-out.h"
 #include "jar/host/tree/discards.h"
+#include "plan/git/guard.h"
 
 #define DISARMED_SUFFIX ".from-jar"
 #define CHANGES_MAX 10000

@@ -69,7 +69,7 @@ int tcp_connected(int fd, const union tcp_address *address)
 	if (getsockname(fd, &own.any, &own_size) < 0)
 		return -1;
 	/* Where nobody listens, the kernel may give us that port, and connect us to ourselves. */
-	if (memcmp(&own, address, sizeof(*address)) == 0) {
+	if (memcmp(&own, address, own_size) == 0) {
 		tcp_reset_on_close(fd);
 		errno = ECONNREFUSED;
 		return -1;

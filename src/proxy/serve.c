@@ -30,7 +30,7 @@ struct door_listener {
 	struct proxy *proxy;
 	struct loop_watch watch;
 	struct loop_timer pause;
-	struct door_use *use; /* NULL for the proxy */
+	struct door_use *use; /* NULL for the HTTP proxy */
 	const struct host *host;
 	SLIST_ENTRY(door_listener) peers;
 };

@@ -25,17 +25,15 @@
  * next ones replace them; pinned multicast is then an attempt like any other.
  */
 static const struct route {
-	uint8_t family, table;
-	const char *range;
-	uint8_t prefix;
-	const char *source;
+	uint8_t family, table, prefix;
+	const char *range, *source;
 } routes[] = {
-	{ AF_INET, PINNED_TABLE, "224.0.0.0", 4, "127.0.0.1" },
-	{ AF_INET, RT_TABLE_MAIN, "224.0.0.0", 4, JAR_OUTWARD_SOURCE4 },
-	{ AF_INET, RT_TABLE_MAIN, NULL, 0, JAR_OUTWARD_SOURCE4 },
-	{ AF_INET6, PINNED_TABLE, "ff00::", 8, "::1" },
-	{ AF_INET6, RT_TABLE_MAIN, "ff00::", 8, JAR_ADDRESS6 },
-	{ AF_INET6, RT_TABLE_MAIN, NULL, 0, NULL },
+	{ AF_INET, PINNED_TABLE, 4, "224.0.0.0", "127.0.0.1" },
+	{ AF_INET, RT_TABLE_MAIN, 4, "224.0.0.0", JAR_OUTWARD_SOURCE4 },
+	{ AF_INET, RT_TABLE_MAIN, 0, NULL, JAR_OUTWARD_SOURCE4 },
+	{ AF_INET6, PINNED_TABLE, 8, "ff00::", "::1" },
+	{ AF_INET6, RT_TABLE_MAIN, 8, "ff00::", JAR_ADDRESS6 },
+	{ AF_INET6, RT_TABLE_MAIN, 0, NULL, NULL },
 };
 
 int loopback_set_up(bool *has_ipv6, struct error *error)

@@ -84,8 +84,7 @@ static int open_diverted_listener(int netlink)
 	return fd_take(&fd);
 }
 
-/* A socket on port 53 would keep the command from binding that port of 0.0.0.0, so it is the second
- * choice. */
+/* Port 53 is the second choice: a socket there keeps the command from binding 0.0.0.0:53. */
 static int open_resolver(struct watch_sockets *sockets)
 {
 	if (sockets->unwatched_cause) {

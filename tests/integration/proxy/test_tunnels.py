@@ -11,7 +11,8 @@ import pytest
 
 from harness import HOST, HOST6, wait_until
 from harness.doors import (
-    PATIENCE, Inside, accept, descriptors_of, proxy_process_of, listen_outside, read_exactly, read_head,
+    PATIENCE, Inside, accept, descriptors_of, listen_outside, proxy_process_of, read_exactly,
+    read_head,
     read_to_end, reset,
 )
 

@@ -51,13 +51,13 @@ static enum obstacle find_in_entry(const char *path, const struct stat *st,
 	return OBSTACLE_NONE;
 }
 
-struct sample {
+struct sampled_paths {
 	struct strv paths;
 	unsigned int files, folders;
 };
 
 /* New files get their group and their list from a folder, so files must not crowd those out. */
-static void add_entries(struct sample *sample, const char *folder)
+static void add_entries(struct sampled_paths *sample, const char *folder)
 {
 	AUTO_CLOSEDIR DIR *listing = fd_opendir(AT_FDCWD, folder);
 	const struct dirent *entry;
@@ -70,7 +70,7 @@ static void add_entries(struct sample *sample, const char *folder)
 
 enum obstacle foreign_ids_find(const char *lower, const struct caller *caller)
 {
-	struct sample sample = { 0 };
+	struct sampled_paths sample = { 0 };
 	enum obstacle why = OBSTACLE_NONE;
 
 	strv_add(&sample.paths, lower);

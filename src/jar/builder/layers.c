@@ -14,7 +14,7 @@
 #include "base/mount-api.h"
 #include "base/text.h"
 #include "jar/builder/foreign-ids.h"
-#include "jar/builder/stand-ins.h"
+#include "jar/builder/replace.h"
 
 /* A cache is copied for every run, used or not, so only a small one is. */
 #define CACHE_COPY_ENTRIES 4000
@@ -91,15 +91,15 @@ int layer_cover(const struct builder *builder, const struct override *override)
 }
 
 /* @layer may be opened O_PATH. */
-static int lay_stand_ins(const struct builder *builder, const struct mount *mount, int layer,
-			 int lower)
+static int write_overrides(const struct builder *builder, const struct mount *mount, int layer,
+			   int lower)
 {
-	if (!stand_ins_wanted(builder->plan, mount))
+	if (!replace_is_wanted(builder->plan, mount))
 		return 0;
 
 	AUTO_CLOSE int folder = openat(layer, ".", O_RDONLY | O_CLOEXEC);
 
-	return folder < 0 ? -1 : stand_ins_lay(builder->plan, mount, folder, lower);
+	return folder < 0 ? -1 : replace_in_layer(builder->plan, mount, folder, lower);
 }
 
 static int write_stamp(int folder, const struct mount *mount)
@@ -116,7 +116,7 @@ static int open_copy(const struct builder *builder, const struct mount *mount)
 	AUTO_FREE char *path = slot_path(builder, mount, "-copy/" JAR_TREE);
 	AUTO_CLOSE int tree = mount_clone(AT_FDCWD, path);
 
-	if (tree < 0 || lay_stand_ins(builder, mount, tree, -1) < 0 ||
+	if (tree < 0 || write_overrides(builder, mount, tree, -1) < 0 ||
 	    (mount->stamp && write_stamp(tree, mount) < 0))
 		return -1;
 	if (mount->kind == MOUNT_READ && mount_restrict(tree, ATTR_READ_ONLY, false) < 0)
@@ -179,13 +179,13 @@ static int fill_upper(const struct builder *builder, const struct mount *mount, 
 {
 	bool foreign = mount->kind == MOUNT_CACHE && !sources_owned(builder, mount);
 
-	if (!foreign && !mount->stamp && !stand_ins_wanted(builder->plan, mount))
+	if (!foreign && !mount->stamp && !replace_is_wanted(builder->plan, mount))
 		return 0;
 
 	AUTO_CLOSE int upper = open_in_slot(slot, JAR_TREE);
 	AUTO_CLOSE int lower = open_in_slot(slot, "lower");
 
-	if (upper < 0 || lower < 0 || lay_stand_ins(builder, mount, upper, lower) < 0 ||
+	if (upper < 0 || lower < 0 || write_overrides(builder, mount, upper, lower) < 0 ||
 	    (mount->stamp && write_stamp(upper, mount) < 0))
 		return -1;
 	return foreign ? foreign_ids_outline(upper, lower) : 0;
@@ -236,7 +236,7 @@ static int open_mirror(const struct builder *builder, const struct mount *mount,
 {
 	AUTO_CLOSE int folder = fd_make_folders(slot, "mirror", 0755);
 
-	if (folder < 0 || stand_ins_mirror(builder->plan, mount, folder, lower) < 0)
+	if (folder < 0 || replace_in_mirror(builder->plan, mount, folder, lower) < 0)
 		return -1;
 
 	AUTO_CLOSE int tree = mount_clone(slot, "mirror");
@@ -251,7 +251,7 @@ int layer_read(struct builder *builder, const struct mount *mount, struct error 
 
 	/* What the user names stays as live as a mount is, with its sockets open. */
 	if ((mount->rank == RANK_USER && !streq(mount->path, "/etc")) ||
-	    !stand_ins_wanted(builder->plan, mount))
+	    !replace_is_wanted(builder->plan, mount))
 		return fd_take(&source_of(builder, mount)->tree);
 
 	AUTO_CLOSE int slot = prepare_overlay(builder, mount);
@@ -262,7 +262,7 @@ int layer_read(struct builder *builder, const struct mount *mount, struct error 
 
 	AUTO_CLOSE int lower = open_in_slot(slot, "lower");
 
-	if (lower >= 0 && stand_ins_need_layer(builder->plan, mount, lower))
+	if (lower >= 0 && replace_needs_layer(builder->plan, mount, lower))
 		return checked(open_mirror(builder, mount, slot, lower), mount, error);
 	return checked(lower < 0 ? -1 : mount_clone(slot, "lower"), mount, error);
 }

@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/builder/layers.h"
-#include "jar/builder/stand-ins.h"
+#include "jar/builder/replace.h"
 
 struct open_folder {
 	char *path;
@@ -184,7 +184,7 @@ static int add_covers(struct builder *builder, const struct mount *mount, int tr
 		      struct error *error)
 {
 	FOR_EACH(override, &builder->plan->overrides)
-		if (stand_in_needs_cover(builder, mount, override) &&
+		if (replace_needs_cover(builder, mount, override) &&
 		    cover(builder, mount, tree, override) < 0)
 			return error_set(error, errno, "cannot cover %s in the jar (%s)",
 					 override->path, override->why);

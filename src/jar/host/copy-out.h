@@ -17,5 +17,3 @@
  */
 void copy_out(const struct tree *tree, const struct differences *differences,
 	      struct outcome *outcome);
-
-#define harvest_compares tree_is_compared

@@ -19,7 +19,7 @@ static _Noreturn void guard_main(const struct plan *plan, const int *processes, 
 	fd_close_others(processes, count);
 	for (size_t i = 0; i < count; i++)
 		TEMP_FAILURE_RETRY(poll(&(struct pollfd){ processes[i], POLLIN }, 1, -1));
-	set_aside_and_say(plan);
+	results_disarm_and_say(plan);
 	_exit(0);
 }
 

@@ -267,7 +267,7 @@ static void disarm_new_commands(const struct plan *plan, struct outcome *outcome
 		disarm(plan, *path, outcome);
 }
 
-void set_aside_and_say(const struct plan *plan)
+void results_disarm_and_say(const struct plan *plan)
 {
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 
@@ -316,7 +316,7 @@ static void take_files(const struct plan *plan, struct trees *trees, struct outc
 		notices_add(&outcome->notices, (struct notice){ NOTICE_DISCARDS });
 	if (!outcome->exec_error.what)
 		try_keeps(trees, &changes, outcome);
-	trees->harvested = (int64_t)clock_read(CLOCK_REALTIME);
+	trees->copied_out = (int64_t)clock_read(CLOCK_REALTIME);
 }
 
 /* One tmpfs holds every tree, and all else that is writable. */
@@ -353,7 +353,7 @@ void results_after_shell(const struct plan *plan, struct trees *trees)
 		tree_diff(tree, &changes);
 		FOR_EACH(change, &changes)
 			change->minor =
-				change->minor || stamp_of(&change->st).ctime < trees->harvested;
+				change->minor || stamp_of(&change->st).ctime < trees->copied_out;
 		discards_add_changes(&discards, tree, &changes, &(struct strv){ 0 }, DISCARDS_ALL);
 
 		AUTO_FREE char *line =
@@ -362,5 +362,5 @@ void results_after_shell(const struct plan *plan, struct trees *trees)
 		if (discards.len)
 			say("%s", line);
 	}
-	set_aside_and_say(plan);
+	results_disarm_and_say(plan);
 }

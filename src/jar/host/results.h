@@ -17,4 +17,4 @@ void results_collect(const struct plan *plan, struct trees *trees, const struct 
 /* The same after a shell that followed. The outcome has been reported, so this speaks itself. */
 void results_after_shell(const struct plan *plan, struct trees *trees);
 /* Disarms new hooks and configs where there is no outcome left to tell of it. */
-void set_aside_and_say(const struct plan *plan);
+void results_disarm_and_say(const struct plan *plan);

@@ -5,14 +5,13 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "jar/host/copy-out.h"
 #include "jar/host/tree/copy.h"
-#include "jar/host/tree/inventory.h"
+#include "jar/host/tree/diff.h"
 
 void trees_clear(struct trees *trees)
 {
 	FOR_EACH(tree, trees) {
-		inventory_end(tree);
+		originals_stop_noting(tree);
 		tree_clear(tree);
 	}
 	free(trees->items);
@@ -58,7 +57,7 @@ int trees_add(struct trees *trees, struct message *made, uint64_t deadline, stru
 		outcome->workspace_mode = modes[tree->kind];
 	if (tree->kind != TREE_COPY)
 		return 0;
-	return tree_copy(tree, harvest_compares(tree), deadline, &outcome->error) < 0 ? -1 : 1;
+	return tree_copy(tree, tree_is_compared(tree), deadline, &outcome->error) < 0 ? -1 : 1;
 }
 
 void trees_note_start(struct trees *trees, int root)
@@ -66,5 +65,5 @@ void trees_note_start(struct trees *trees, int root)
 	trees->root = root;
 	FOR_EACH(tree, trees)
 		if (tree_is_workspace(tree) && tree->kind != TREE_COPY && trees->plan->keep.len)
-			inventory_start(tree);
+			originals_start_noting(tree);
 }

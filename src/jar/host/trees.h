@@ -9,7 +9,7 @@ struct trees {
 	size_t len;
 	const struct plan *plan; /* NULL while nothing is held */
 	int host, root;		 /* the host's root, and the jar's */
-	int64_t harvested;	 /* by the wall clock */
+	int64_t copied_out;	 /* by the wall clock */
 };
 
 void trees_clear(struct trees *trees);

@@ -11,14 +11,14 @@
 
 static int compare_pids(const void *a, const void *b)
 {
-	return ((const struct relative *)a)->pid - ((const struct relative *)b)->pid;
+	return ((const struct descendant *)a)->pid - ((const struct descendant *)b)->pid;
 }
 
 /* /proc lists processes by pid. */
-static struct family list_all(void)
+static struct processes list_all(void)
 {
 	AUTO_CLOSEDIR DIR *proc = fd_opendir(AT_FDCWD, "/proc");
-	struct family all = { 0 };
+	struct processes all = { 0 };
 
 	for (const struct dirent *entry; proc && (entry = fd_readdir(proc));) {
 		struct process_info info;
@@ -26,16 +26,16 @@ static struct family list_all(void)
 
 		if (text_to_number(entry->d_name, INT_MAX, &pid) &&
 		    process_read(dirfd(proc), (pid_t)pid, &info) == 0)
-			*LIST_ADD(&all) = (struct relative){ (pid_t)pid, info };
+			*LIST_ADD(&all) = (struct descendant){ (pid_t)pid, info };
 	}
 	return all;
 }
 
-static bool descends(const struct family *all, const struct relative *process, pid_t ancestor)
+static bool descends(const struct processes *all, const struct descendant *process, pid_t ancestor)
 {
 	/* The list is no snapshot, so a reused pid could make a circle. */
 	for (size_t steps = 0; process && steps < all->len; steps++) {
-		const struct relative parent = { .pid = process->info.parent };
+		const struct descendant parent = { .pid = process->info.parent };
 
 		if (parent.pid == ancestor)
 			return true;
@@ -44,16 +44,16 @@ static bool descends(const struct family *all, const struct relative *process, p
 	return false;
 }
 
-struct family family_list(void)
+struct processes descendants_list(void)
 {
-	struct family all = list_all(), family = { 0 };
+	struct processes all = list_all(), processes = { 0 };
 	pid_t self = getpid();
 
 	FOR_EACH(process, &all)
 		if (descends(&all, process, self))
-			*LIST_ADD(&family) = *process;
+			*LIST_ADD(&processes) = *process;
 	free(all.items);
-	return family;
+	return processes;
 }
 
 /* With hidepid, /proc leaves out a process that cannot be dumped. Its parent still lists it. */
@@ -66,7 +66,7 @@ static void kill_children(void)
 		kill((pid_t)pid, SIGKILL);
 }
 
-void family_signal(const struct jar *jar, int signal)
+void descendants_signal(const struct jar *jar, int signal)
 {
 	/* Outside a pid namespace of our own, this would hit all of the user's processes. */
 	if (jar->plan->settings->proc == PROC_FRESH && getpid() == 1) {
@@ -74,11 +74,11 @@ void family_signal(const struct jar *jar, int signal)
 		return;
 	}
 
-	struct family family = family_list();
+	struct processes processes = descendants_list();
 
-	FOR_EACH(process, &family)
+	FOR_EACH(process, &processes)
 		kill(process->pid, signal);
-	free(family.items);
+	free(processes.items);
 	if (signal == SIGKILL)
 		kill_children();
 }

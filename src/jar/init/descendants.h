@@ -4,18 +4,18 @@
 #include "base/process.h"
 #include "jar/protocol.h"
 
-struct relative {
+struct descendant {
 	pid_t pid;
 	struct process_info info;
 };
 
-struct family {
-	struct relative *items;
+struct processes {
+	struct descendant *items;
 	size_t len;
 };
 
 /* Lists them by pid, zombies too. The caller frees `items`. */
-struct family family_list(void);
+struct processes descendants_list(void);
 
 /* Sends a signal to each of them. */
-void family_signal(const struct jar *jar, int signal);
+void descendants_signal(const struct jar *jar, int signal);

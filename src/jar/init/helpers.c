@@ -218,10 +218,10 @@ static bool advances(struct progress *progress, uint64_t bytes, uint64_t now, ui
 enum work helpers_look(struct helpers *helpers)
 {
 	uint64_t now = clock_now(), written = 0, filtered = 0, pause = 0;
-	struct family family = family_list();
+	struct processes processes = descendants_list();
 	bool pipeline_runs = false;
 
-	FOR_EACH(process, &family) {
+	FOR_EACH(process, &processes) {
 		struct sample sample = take_sample(helpers, process->pid);
 
 		helpers->seen[work_of(&sample)] = now;
@@ -230,7 +230,7 @@ enum work helpers_look(struct helpers *helpers)
 		filtered += sample.input >= INPUT_SPENT ? sample.written : 0;
 		pause = MAX(pause, pauses[sample.input]);
 	}
-	free(family.items);
+	free(processes.items);
 
 	/* One that has had input left gets as long for its last line as for the others. */
 	helpers->pause = pause = pause ? MAX(pause, helpers->pause) : 0;
@@ -246,19 +246,19 @@ enum work helpers_look(struct helpers *helpers)
 	return writes ? WORK_ASIDE : WORK_NONE;
 }
 
-struct family helpers_find_holders(const struct helpers *helpers)
+struct processes helpers_find_holders(const struct helpers *helpers)
 {
-	struct family family = family_list(), holders = { 0 };
+	struct processes processes = descendants_list(), holders = { 0 };
 	bool awaited = false;
 
-	FOR_EACH(process, &family) {
+	FOR_EACH(process, &processes) {
 		struct sample sample = take_sample(helpers, process->pid);
 
 		awaited |= sample.input == INPUT_PIPE && sample.has_output;
 		if (sample.input != INPUT_PIPE)
 			*LIST_ADD(&holders) = *process;
 	}
-	free(family.items);
+	free(processes.items);
 	if (!awaited)
 		holders.len = 0;
 	return holders;

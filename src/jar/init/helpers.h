@@ -36,4 +36,4 @@ enum work helpers_look(struct helpers *helpers);
  * `exec > >(sort)` prints nothing while a leaked server has the pipe open. If a process with the
  * run's output still waits on a pipe, this lists those that wait on none. The caller frees `items`.
  */
-struct family helpers_find_holders(const struct helpers *helpers);
+struct processes helpers_find_holders(const struct helpers *helpers);

@@ -12,11 +12,11 @@
 #include "jar/init/door-sockets.h"
 #include "watch/watcher.h"
 
-static void report_leaks(const struct jar *jar, const struct family *family)
+static void report_leaks(const struct jar *jar, const struct processes *processes)
 {
 	AUTO_CLOSE int proc = open("/proc", O_PATH | O_CLOEXEC);
 
-	FOR_EACH(process, family) {
+	FOR_EACH(process, processes) {
 		AUTO_FREE char *name =
 			process->info.state == 'Z' ? NULL : program_name(proc, process->pid);
 
@@ -30,7 +30,7 @@ static void report_leaks(const struct jar *jar, const struct family *family)
 static int await_the_end(struct init *init, struct error *error)
 {
 	int result = reaper_wait(&init->reaper, error);
-	struct family leaks = reaper_find_holders(&init->reaper);
+	struct processes leaks = reaper_find_holders(&init->reaper);
 
 	if (leaks.len) {
 		watcher_drain(init->watcher);
@@ -40,7 +40,7 @@ static int await_the_end(struct init *init, struct error *error)
 	free(leaks.items);
 	watcher_drain(init->watcher);
 	if (reaper_has_leaks(&init->reaper)) {
-		leaks = family_list();
+		leaks = descendants_list();
 		report_leaks(init->jar, &leaks);
 		free(leaks.items);
 	}

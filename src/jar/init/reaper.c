@@ -141,8 +141,8 @@ static void terminate(struct reaper *reaper)
 		return;
 	}
 	reaper->ending = true;
-	family_signal(reaper->jar, SIGTERM);
-	family_signal(reaper->jar, SIGCONT);
+	descendants_signal(reaper->jar, SIGTERM);
+	descendants_signal(reaper->jar, SIGCONT);
 	loop_timer_start(reaper->loop, &reaper->patience, REAPER_GRACE_SECONDS * SECOND);
 }
 
@@ -229,14 +229,14 @@ bool reaper_has_leaks(const struct reaper *reaper)
 	return reaper->exited && !reaper->childless && !reaper->ending;
 }
 
-struct family reaper_find_holders(const struct reaper *reaper)
+struct processes reaper_find_holders(const struct reaper *reaper)
 {
 	if (!reaper->idle || !reaper_has_leaks(reaper))
-		return (struct family){ 0 };
+		return (struct processes){ 0 };
 	return helpers_find_holders(&reaper->helpers);
 }
 
-int reaper_release(struct reaper *reaper, const struct family *holders, struct error *error)
+int reaper_release(struct reaper *reaper, const struct processes *holders, struct error *error)
 {
 	FOR_EACH(process, holders)
 		kill(process->pid, SIGKILL);
@@ -252,7 +252,7 @@ void reaper_sweep(struct reaper *reaper)
 	while (!reaper->childless) {
 		int status;
 
-		family_signal(reaper->jar, SIGKILL);
+		descendants_signal(reaper->jar, SIGKILL);
 
 		pid_t pid = waitpid(-1, &status, __WALL);
 

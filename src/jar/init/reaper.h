@@ -42,10 +42,10 @@ void reaper_stop(struct reaper *reaper);
 bool reaper_has_leaks(const struct reaper *reaper);
 
 /* Those leaks that may keep a helper from the end of its input. The caller frees `items`. */
-struct family reaper_find_holders(const struct reaper *reaper);
+struct processes reaper_find_holders(const struct reaper *reaper);
 
 /* Kills @holders, and waits like reaper_wait() for the work that this sets going. */
-int reaper_release(struct reaper *reaper, const struct family *holders, struct error *error);
+int reaper_release(struct reaper *reaper, const struct processes *holders, struct error *error);
 
 /* Kills the processes that are left, and waits until they are gone. */
 void reaper_sweep(struct reaper *reaper);

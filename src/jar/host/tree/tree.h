@@ -17,7 +17,6 @@ struct tree {
 	/* Of a copy, all its entries. Of another tree, what the host had that may be carried out.
 	 */
 	struct originals originals;
-	struct inventory *inventory; /* while a thread still adds to those */
 };
 
 void tree_clear(struct tree *tree);

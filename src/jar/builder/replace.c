@@ -1,4 +1,4 @@
-#include "jar/builder/stand-ins.h"
+#include "jar/builder/replace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +29,7 @@ static bool holds_mounts(const struct plan *plan, const struct override *overrid
 	return false;
 }
 
-bool stand_ins_wanted(const struct plan *plan, const struct mount *mount)
+bool replace_is_wanted(const struct plan *plan, const struct mount *mount)
 {
 	FOR_EACH(override, &plan->overrides)
 		if (place_in(plan, mount, override))
@@ -46,7 +46,7 @@ static bool is_mount(int dir, const char *path)
 	       (st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
-bool stand_ins_need_layer(const struct plan *plan, const struct mount *mount, int lower)
+bool replace_needs_layer(const struct plan *plan, const struct mount *mount, int lower)
 {
 	FOR_EACH(override, &plan->overrides) {
 		const char *path = place_in(plan, mount, override);
@@ -122,7 +122,7 @@ static int lay(int layer, int lower, const char *path, const struct override *ov
 	return lay(inner, below, rest + 1, override) < 0 ? -1 : set_times(layer, &st);
 }
 
-int stand_ins_lay(const struct plan *plan, const struct mount *mount, int layer, int lower)
+int replace_in_layer(const struct plan *plan, const struct mount *mount, int layer, int lower)
 {
 	FOR_EACH(override, &plan->overrides) {
 		const char *path = place_in(plan, mount, override);
@@ -151,7 +151,7 @@ static int mirror_entry(int folder, int lower, const char *name)
 	return mount_attach(tree, folder, name);
 }
 
-int stand_ins_mirror(const struct plan *plan, const struct mount *mount, int folder, int lower)
+int replace_in_mirror(const struct plan *plan, const struct mount *mount, int folder, int lower)
 {
 	AUTO_CLOSEDIR DIR *listing = fd_opendir(lower, ".");
 
@@ -177,8 +177,8 @@ int stand_ins_mirror(const struct plan *plan, const struct mount *mount, int fol
 	return 0;
 }
 
-bool stand_in_needs_cover(const struct builder *builder, const struct mount *mount,
-			  const struct override *override)
+bool replace_needs_cover(const struct builder *builder, const struct mount *mount,
+			 const struct override *override)
 {
 	const char *path = place_in(builder->plan, mount, override);
 	const struct source *source = source_of(builder, mount);

@@ -2,7 +2,7 @@
  * fail-call LOG PROCESS CALL NTH ERRNO PROGRAM...: runs PROGRAM, and fails one system call in it or
  * in a descendant: the NTH, from 0, with the number CALL that the PROCESS makes. A process is named
  * by its pid less PROGRAM's, so nothing else may fork in this pid namespace meanwhile. LOG gets
- * "PROCESS CALL FAILED" for every such call; with a CALL of -1, for all calls.
+ * "PROCESS CALL FAILED" for the call that fails; with a CALL of -1, for all calls.
  *
  * A descendant that starts another program is left alone from then on. That, and hitting one
  * process only, is what strace's injection cannot do.
@@ -24,6 +24,8 @@
 
 #define PROCESSES_MAX 64
 #define EXIT_OWN 99
+#define NOTIFY_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SYNC_WAKE_UP 1UL
 
 struct injector {
 	atomic_int listener;
@@ -48,7 +50,8 @@ static bool must_fail(struct injector *self, unsigned int pid, int call)
 	bool fails = i == self->process && call == self->call && self->nth-- == 0;
 
 	self->spared[i] = i > 0 && call == SYS_execve && !fails;
-	dprintf(self->log, "%u %d %d\n", i, call, fails);
+	if (fails || self->call < 0)
+		dprintf(self->log, "%u %d %d\n", i, call, fails);
 	return fails;
 }
 
@@ -58,6 +61,8 @@ static void *answer_calls(void *data)
 
 	while (!self->listener)
 		usleep(100);
+	/* From Linux 6.6, this spares each call two trips to another CPU. */
+	ioctl(self->listener, NOTIFY_SET_FLAGS, SYNC_WAKE_UP);
 	for (;;) {
 		struct seccomp_notif call = { 0 };
 

@@ -5,11 +5,9 @@ import ctypes
 import fcntl
 import functools
 import os
-import re
 import select
 import socket
 import struct
-import subprocess
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +15,7 @@ from typing import NamedTuple
 import pytest
 
 from . import kernel, wait_until
+from .kernel import call_numbers
 from .lab import TIMEOUT
 
 CLONE_NEWPID = 0x20000000
@@ -27,16 +26,6 @@ _RET_ERRNO, _RET_NOTIFY, _RET_ALLOW = 0x50000, 0x7FC00000, 0x7FFF0000
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 _SET_MODE_FILTER, _NEW_LISTENER = 1, 8
 _NOTIFY_RECEIVE, _NOTIFY_SEND, _GO_ON = 0xC0502100, 0xC0182101, 1
-
-
-@functools.cache
-def call_numbers():
-    """This architecture's system calls, by name."""
-    macros = subprocess.run(["cc", "-dM", "-E", "-"], input="#include <sys/syscall.h>",
-                            stdout=subprocess.PIPE, text=True, check=True).stdout
-    values = dict(re.findall(r"#define (__NR\w+) (\w+)\n", macros))
-    return {name[5:]: int(values.get(value, value))
-            for name, value in values.items() if name.startswith("__NR_")}
 
 
 class Refusal(NamedTuple):

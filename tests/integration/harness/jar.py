@@ -29,6 +29,7 @@ import textwrap
 import time
 from pathlib import Path
 
+from . import kernel
 from .lab import TIMEOUT, Lab, is_real_root, isolate
 from .terminal import Terminal
 
@@ -121,30 +122,46 @@ class Outside(_Runner):
         assert not options, "belljar's options mean nothing outside the jar"
         return command
 
-    def _become_caller(self, before):
-        jar = self._jar
-        for step in filter(None, (jar.before, before)):
-            step()
-        if jar.uid == os.geteuid():
-            return
-        for fd in range(3):  # as if the caller's shell had made these pipes and this terminal
+    def _hand_over(self, streams):
+        """As if the caller's shell had made these pipes and this terminal."""
+        for fd in streams:
             with contextlib.suppress(OSError):
                 if stat.S_ISFIFO(os.fstat(fd).st_mode) or os.isatty(fd):
-                    os.fchown(fd, jar.uid, jar.gid)
-        os.setgroups([])
-        os.setgid(jar.gid)
-        os.setuid(jar.uid)
+                    os.fchown(fd, self._jar.uid, self._jar.gid)
+
+    def _become_caller(self, steps):
+        jar = self._jar
+        for step in steps:
+            step()
+        if jar.uid != os.geteuid():
+            self._hand_over(range(3))
+            os.setgroups([])
+            os.setgid(jar.gid)
+            os.setuid(jar.uid)
+
+    def _spawn(self, argv, steps, **popen):
+        """A preexec_fn makes Python copy itself, which costs more than a whole run of belljar."""
+        jar = self._jar
+        if steps:
+            return Process(argv, preexec_fn=lambda: self._become_caller(steps), **popen)
+        if jar.uid == os.geteuid():
+            return Process(argv, **popen)
+        streams = [fd if popen[name] is None else popen[name]
+                   for fd, name in enumerate(["stdin", "stdout", "stderr"])]
+        self._hand_over(each if isinstance(each, int) else each.fileno() for each in streams)
+        with kernel.acting_as(jar.uid, jar.gid):
+            return Process(argv, **popen)
 
     def start(self, *argv, env=None, cwd=None, prefix=(), before=None, **popen):
         env = {**self._jar.env, **(env or {})}
         defaults = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         if popen.get("text", True):
             defaults.update(encoding="utf-8", errors="surrogateescape")
-        process = Process(
+        process = self._spawn(
             [str(word) for word in (*prefix, *argv)],
+            [step for step in (self._jar.before, before) if step],
             env={name: str(value) for name, value in env.items() if value is not None},
             cwd=self._jar.workspace / (cwd or "."),
-            preexec_fn=lambda: self._become_caller(before),
             **{**defaults, "start_new_session": True, **popen},
         )
         self._jar.lab.callback(process.end)

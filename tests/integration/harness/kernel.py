@@ -1,7 +1,11 @@
 """The system calls that Python's os module lacks. Each acts on the calling thread."""
 
+import contextlib
 import ctypes
+import functools
 import os
+import re
+import subprocess
 from pathlib import Path
 
 CLONE_FS = 0x200
@@ -24,6 +28,7 @@ CAP_SYS_ADMIN = 21
 PR_CAPBSET_DROP = 24
 PR_SET_CHILD_SUBREAPER = 36
 
+_PR_SET_DUMPABLE = 4
 _PR_CAP_AMBIENT = 47
 _PR_CAP_AMBIENT_RAISE = 2
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -32,6 +37,16 @@ _MOUNT_ATTR_RDONLY = 1
 _SYS_MOUNT_SETATTR = 442
 
 _libc = ctypes.CDLL(None, use_errno=True)
+
+
+@functools.cache
+def call_numbers():
+    """This architecture's system calls, by name."""
+    macros = subprocess.run(["cc", "-dM", "-E", "-"], input="#include <sys/syscall.h>",
+                            stdout=subprocess.PIPE, text=True, check=True).stdout
+    values = dict(re.findall(r"#define (__NR\w+) (\w+)\n", macros))
+    return {name[5:]: int(values.get(value, value))
+            for name, value in values.items() if name.startswith("__NR_")}
 
 
 def _check(result, what):
@@ -55,6 +70,30 @@ def mount(source, target, fstype=None, flags=0, data=None):
 
 def prctl(option, *args):
     _check(_libc.prctl(option, *map(ctypes.c_ulong, (*args, 0, 0, 0, 0)[:4])), "prctl")
+
+
+@contextlib.contextmanager
+def acting_as(uid, gid):
+    """Gives a thread of root's these ids and no groups, for the programs that it starts meanwhile.
+
+    The saved ids stay as the way back; exec overwrites them. libc's wrappers would change the
+    servers' threads too.
+    """
+    numbers, own_gid, groups = call_numbers(), os.getgid(), os.getgroups()
+
+    def call(name, *args):
+        _check(_libc.syscall(numbers.get(f"{name}32", numbers[name]), *args), name)
+
+    try:
+        call("setgroups", 0, None)
+        call("setresgid", gid, gid, -1)
+        call("setresuid", uid, uid, -1)
+        yield
+    finally:
+        call("setresuid", 0, 0, -1)
+        call("setresgid", own_gid, own_gid, -1)
+        call("setgroups", len(groups), (ctypes.c_uint32 * len(groups))(*groups))
+        prctl(_PR_SET_DUMPABLE, 1)  # a change of ids clears it
 
 
 def capabilities():

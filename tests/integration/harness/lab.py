@@ -8,9 +8,11 @@ A script, such as a benchmark, gets the same with `isolate()` and then `with Lab
 """
 
 import contextlib
+import fcntl
 import os
 import shutil
 import socket
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -24,6 +26,8 @@ OTHER_HOST, OTHER_HOST6 = "192.0.2.20", "2001:db8::20"
 SCRATCH = "/var/tmp"
 ADMIN_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 TIMEOUT = int(os.environ.get("BELLJAR_TEST_TIMEOUT", "60"))  # an emulator needs more
+
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
 def is_real_root():
@@ -47,6 +51,7 @@ def isolate():
         kernel.share_capabilities(True)
     kernel.unshare(kernel.CLONE_NEWNET | kernel.CLONE_NEWNS)
     kernel.mount(None, "/", flags=kernel.MS_REC | kernel.MS_PRIVATE)
+    kernel.call_numbers()  # once, and not in every test that forks
 
 
 def scratch_folder():
@@ -54,6 +59,11 @@ def scratch_folder():
     path = Path(tempfile.mkdtemp(prefix="lab-", dir=SCRATCH)).resolve()
     path.chmod(0o755)
     return path
+
+
+def _bring_up_loopback():
+    with socket.socket(type=socket.SOCK_DGRAM) as any_socket:
+        fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 
 
 class Lab(contextlib.ExitStack):
@@ -69,7 +79,7 @@ class Lab(contextlib.ExitStack):
         self.callback(shutil.rmtree, self.root)
         self.callback(self._leave, os.open("/proc/thread-self/ns/mnt", os.O_RDONLY), os.getcwd())
         kernel.unshare(kernel.CLONE_NEWNET | kernel.CLONE_NEWNS)
-        self.admin("ip", "link", "set", "lo", "up")
+        _bring_up_loopback()
         self._addresses = set()
         self._own_the_resolver()
         # When the tests run as a stage, what they start must not take that jar for its own.

@@ -13,7 +13,8 @@ import subprocess
 import pytest
 
 from harness import HOST
-from harness.hostile import alone, await_orphans, call_numbers, others
+from harness.hostile import alone, await_orphans, others
+from harness.kernel import call_numbers
 from harness.paths import PROBES
 
 pytestmark = [pytest.mark.heavy, pytest.mark.unsanitized]

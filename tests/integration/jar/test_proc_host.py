@@ -9,9 +9,8 @@ import subprocess
 import pytest
 
 from harness import kernel
-from harness.hostile import (
-    CLONE_NEWPID, Refusal, alone, await_orphans, call_numbers, others, policy,
-)
+from harness.hostile import CLONE_NEWPID, Refusal, alone, await_orphans, others, policy
+from harness.kernel import call_numbers
 
 HOST_PROC = ["--proc", "host"]
 DAEMONS = "setsid sleep 600 & (setsid sleep 600 &); sleep 600 &"

@@ -27,6 +27,14 @@ SCRATCH = "/var/tmp"
 ADMIN_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 TIMEOUT = int(os.environ.get("BELLJAR_TEST_TIMEOUT", "60"))  # an emulator needs more
 
+# The lab's only accounts, so that no test depends on the host's. The ordinary caller has none.
+PASSWD = """\
+root:x:0:0:root:/root:/bin/sh
+daemon:x:1:1:daemon:/usr/sbin:/usr/sbin/nologin
+nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin
+"""
+GROUP = "root:x:0:\ndaemon:x:1:\ntty:x:5:\nnogroup:x:65534:\n"
+
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
@@ -82,6 +90,8 @@ class Lab(contextlib.ExitStack):
         _bring_up_loopback()
         self._addresses = set()
         self._own_the_resolver()
+        self._passwd = self.cover("/etc/passwd", PASSWD)
+        self._group = self.cover("/etc/group", GROUP)
         # When the tests run as a stage, what they start must not take that jar for its own.
         if os.path.isdir("/run/belljar"):
             self.mount("tmpfs", "/run/belljar", "tmpfs")
@@ -124,6 +134,12 @@ class Lab(contextlib.ExitStack):
         if os.path.exists(path):
             self.bind(name, path)
         return Path(name)
+
+    def add_account(self, name, uid, gid, home):
+        """Adds a user, and a group of the same name."""
+        with self._passwd.open("a") as passwd, self._group.open("a") as group:
+            passwd.write(f"{name}:x:{uid}:{gid}::{home}:/bin/sh\n")
+            group.write(f"{name}:x:{gid}:\n")
 
     def add_address(self, *addresses):
         """Makes addresses of 192.0.2.0/24 or 2001:db8::/32 the lab's own."""

@@ -28,9 +28,7 @@ CPYTHON_DIFFERENCES = {"test.test_os.ChownFileTests.test_chown_without_permissio
 def control(lab, tools):
     """An ordinary user with an account, outside the jar."""
     user = Jar(lab, tools, "control")
-    account = f"tester:x:{user.uid}:{user.gid}::{user.home}:/bin/sh\n"
-    lab.cover("/etc/passwd", open("/etc/passwd").read() + account)
-    lab.cover("/etc/group", open("/etc/group").read() + f"tester:x:{user.gid}:\n")
+    lab.add_account("tester", user.uid, user.gid, user.home)
     user.env["USER"] = "tester"
     return user.outside
 

@@ -190,7 +190,7 @@ def test_psql_reaches_a_database_outside_through_forward(user_jar, lab):
     folders = glob.glob("/usr/lib/postgresql/*/bin")
     if not folders:
         pytest.skip("needs PostgreSQL")
-    lab.cover("/etc/passwd", f"owner:x:{user_jar.uid}:{user_jar.gid}::/:/bin/sh\n")
+    lab.add_account("owner", user_jar.uid, user_jar.gid, "/")
     outside, data = user_jar.outside, user_jar.elsewhere / "data"
     outside.run(f"{folders[0]}/initdb", "--no-sync", "-U", "tester", "-A", "trust", data).check()
     server = outside.start(f"{folders[0]}/postgres", "-D", data, "-k", "", "-h", "127.0.0.1")

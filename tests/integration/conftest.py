@@ -8,16 +8,21 @@
 harness/jar.py and harness/lab.py show the rest. $BELLJAR_BINARY names the binary to test.
 """
 
+import functools
+import gc
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import Jar, Lab
+from harness import Jar, Lab, selection, workers
 from harness.lab import is_real_root, isolate, scratch_folder
 from harness.paths import BINARY
 from harness.trees import need_overlay
+
+SHARED = pytest.StashKey()
 
 
 def pytest_configure(config):
@@ -30,6 +35,37 @@ def pytest_configure(config):
         isolate()
     except OSError as error:
         raise pytest.UsageError(f"cannot make the lab's namespaces: {error}") from error
+
+    shared = getattr(config, "workerinput", {}).get("shared")
+    config.stash[SHARED] = Path(shared) if shared else scratch_folder()
+    if not shared:
+        config.add_cleanup(functools.partial(shutil.rmtree, config.stash[SHARED]))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["shared"] = str(node.config.stash[SHARED])
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return workers.scheduler(config, log) if config.getoption("dist") == "load" else None
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
+def pytest_collection_modifyitems(items):
+    light = [item for item in items if not item.get_closest_marker("heavy")]
+    for item in selection.one_case_of_each_test(light):
+        item.add_marker("sanitized")
+    # The slow tests go first, so that no worker is left with one at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("heavy"))
+    gc.freeze()  # or each full collection walks all the tests
+
+
+@pytest.fixture(scope="session")
+def once(pytestconfig):
+    """once(name, fill) is a folder that fill(folder) has filled, once for all workers."""
+    return functools.partial(workers.once, pytestconfig.stash[SHARED])
 
 
 @pytest.fixture(scope="session")

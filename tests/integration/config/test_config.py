@@ -7,6 +7,8 @@ import pytest
 
 from harness.paths import CHECKOUT
 
+pytestmark = pytest.mark.sanitized
+
 STRANGER = 4343
 MARKED = "[sandbox]\nenv = MARK=set\n"
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 
 def run(jar, words, *args):
     jar.write("options", words)

@@ -6,6 +6,8 @@ import textwrap
 
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 
 def write_run(jar, script, section="stage s", indent="    ", newline="\n"):
     """The script starts on line 3 of the file."""

@@ -6,6 +6,8 @@ import shlex
 
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 
 @pytest.fixture
 def project(user_jar):

@@ -7,6 +7,8 @@ import pytest
 
 from harness.trees import snapshot
 
+pytestmark = pytest.mark.sanitized
+
 
 def refused(jar, *options, **how):
     """What belljar says when it must not start the command."""

@@ -15,6 +15,7 @@ from .paths import CHECKOUT
 
 SOURCE = CHECKOUT / "src/pytest"
 PYTHON = os.environ.get("BELLJAR_TEST_PYTHON", "/usr/bin/python3")
+VIRTUALENV = "plugin-venv"
 
 # reach() swallows the error, as careless code does.
 HELPER = """
@@ -30,7 +31,7 @@ HELPER = """
 
 def make_virtualenv(parent):
     """Installs the plugin, offline, into a new virtualenv below `parent`."""
-    venv = parent / "plugin-venv"
+    venv = parent / VIRTUALENV
     source = shutil.copytree(SOURCE, parent / "plugin-source",
                              ignore=shutil.ignore_patterns("build", "*.egg-info", "__pycache__"))
     env = {"PATH": "/usr/bin:/bin", "HOME": str(source)}

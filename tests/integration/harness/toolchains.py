@@ -17,6 +17,8 @@ from . import kernel
 
 PYTHON = Path("/usr/bin/python3").resolve()
 MAVEN_REPOSITORY = "/usr/share/maven-repo"
+# For .mvn/jvm.config. The optimizing compiler would take more time than the rest of a short run.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 GO_SWALLOWS = """
     package m
@@ -115,6 +117,7 @@ def maven_project(jar, mirror="central"):
         <id>{mirror}</id><mirrorOf>*</mirrorOf><url>file://{MAVEN_REPOSITORY}</url>
         </mirror></mirrors></settings>""")
     return {
+        ".mvn/jvm.config": QUICK_JVM,
         "pom.xml": f"""<project><modelVersion>4.0.0</modelVersion>
             <groupId>t</groupId><artifactId>t</artifactId><version>1</version>
             <properties><maven.compiler.release>11</maven.compiler.release>

@@ -94,7 +94,7 @@ def test_a_go_result_cached_outside_is_run_again_inside(jar):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
-def test_a_32_bit_go_test_serves_itself_and_its_attempts_are_seen(jar):
+def test_a_32_bit_go_test_serves_itself_and_its_attempts_are_seen(jar, once):
     require("go", jar)
     jar.write("go.mod", "module m\ngo 1.16\n")
     jar.write("m_test.go", """
@@ -105,10 +105,13 @@ def test_a_32_bit_go_test_serves_itself_and_its_attempts_are_seen(jar):
         }
         func TestSwallows(t *testing.T) { net.Dial("tcp", "192.0.2.1:80") }
     """)
-    program = jar.tools / "go-386.test"  # built once, as all of the library has to be compiled
-    if not program.exists():
-        jar.outside.sh("GOARCH=386 go test -vet=off -c -o t", **PATIENT).check()
-        shutil.copy(jar.workspace / "t", program)
+
+    def build(folder):  # all of the library has to be compiled, which is faster unoptimized
+        jar.outside.sh("GOARCH=386 go test -vet=off -gcflags='all=-N -l -dwarf=false' -c -o t",
+                       **PATIENT).check()
+        shutil.copy(jar.workspace / "t", folder)
+
+    program = shutil.copy(once("go-386", build) / "t", jar.tools / "go-386.test")
     jar.run("--", program, "-test.run=Serves").check()
     assert "192.0.2.1:80" in jar.run("--", program, "-test.run=Swallows").check(86).stderr
 

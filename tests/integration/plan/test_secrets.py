@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from harness.registry import Registry
-from harness.toolchains import require
+from harness.toolchains import QUICK_JVM, require
 from harness.trees import GIT, commit_all, snapshot
 
 SECRET = "made-up-s3cret"
@@ -393,5 +393,6 @@ def test_maven_starts_without_its_password(user_jar, etc):
         <username>me</username><password>{SECRET}</password></server></servers></settings>"""})
     user_jar.write("pom.xml", """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId>
         <artifactId>b</artifactId><version>1</version></project>""")
+    user_jar.write(".mvn/jvm.config", QUICK_JVM)
     assert found_in(user_jar, "/etc/maven") == []
     user_jar.sh("mvn -B --offline validate", timeout=120).check()

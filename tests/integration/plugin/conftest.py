@@ -1,19 +1,14 @@
 """Fixtures for the tests of the pytest plugin."""
 
-import shutil
-
 import pytest
 
-from harness.lab import scratch_folder
-from harness.plugin import Project, make_virtualenv
+from harness.plugin import VIRTUALENV, Project, make_virtualenv
 
 
 @pytest.fixture(scope="session")
-def venv():
+def venv(once):
     """Not on PATH and not activated: the jar must find it by the interpreter alone."""
-    folder = scratch_folder()
-    yield make_virtualenv(folder)
-    shutil.rmtree(folder)
+    return once("plugin", make_virtualenv) / VIRTUALENV
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Real clients go through the doors with no setting of their own."""
 
-import functools
 import glob
 import http.server
 import io
@@ -16,7 +15,6 @@ import pytest
 from harness import HOST, wait_until
 from harness.doors import attempts_of
 from harness.jar import SYSTEM_PATH
-from harness.lab import scratch_folder
 
 pytestmark = pytest.mark.heavy
 
@@ -99,11 +97,7 @@ def add_packages(site):
         (site / "npm" / scheme / "hello").write_text(json.dumps({**package, "versions": versions}))
 
 
-@pytest.fixture(scope="module")
-def kit():
-    """A test certificate, a site with a package for each manager, and the compiled clients."""
-    need("openssl")
-    folder = scratch_folder()
+def make_kit(folder):
     build(folder, """
         openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ok.test \\
             -addext subjectAltName=DNS:ok.test,DNS:no.test -keyout key.pem -out cert.pem 2>&1
@@ -111,11 +105,15 @@ def kit():
         git -c user.name=test -c user.email=test@ok.test commit -qm hello && git update-server-info
     """)
     add_packages(folder / "site")
-    yield folder
-    shutil.rmtree(folder)
 
 
-@functools.cache
+@pytest.fixture
+def kit(once):
+    """A test certificate, a site with a package for each manager, and the compiled clients."""
+    need("openssl")
+    return once("kit", make_kit)
+
+
 def compile_client(kit, client):
     if client == "go":
         (kit / "get.go").write_text(GO)
@@ -168,10 +166,10 @@ def check_client(jar, kit, site, script, scheme):
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize("client", CLIENTS)
-def test_a_client_reaches_an_allowed_host_and_no_other(user_jar, kit, site, client, scheme):
+def test_a_client_reaches_an_allowed_host_and_no_other(user_jar, once, kit, site, client, scheme):
     program, script = CLIENTS[client]
     need(program)
-    compile_client(kit, client)
+    once(f"client-{client}", lambda _: compile_client(kit, client))
     assert check_client(user_jar, kit, site, script, scheme), "the program that asked is named"
 
 

@@ -13,6 +13,8 @@ from harness.doors import (
     read_to_end, reset,
 )
 
+pytestmark = pytest.mark.sanitized
+
 GET = "GET http://ok.test/ HTTP/1.1"
 POST = "POST http://ok.test/ HTTP/1.1"
 CHUNKED = "Transfer-Encoding: chunked"

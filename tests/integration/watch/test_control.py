@@ -5,6 +5,8 @@ import pytest
 from harness import HOST
 from harness.control import listed, run
 
+pytestmark = pytest.mark.sanitized
+
 
 def test_hello_tells_the_settings(jar):
     run(jar, """

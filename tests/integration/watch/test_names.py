@@ -10,6 +10,8 @@ from harness import HOST, HOST6
 from harness.attempts import BLOCKED, assert_clean, probe, run, targets, total
 from harness.hostile import EQUALS, Refusal, policy
 
+pytestmark = pytest.mark.sanitized
+
 
 def test_a_swallowed_look_up_names_host_and_program(jar, lab):
     lab.add_host("pkg.test")

@@ -1,4 +1,4 @@
-"""The README's examples, run as they stand there. test_packages.py covers those that install."""
+"""The README's examples, run as they stand there. release/ covers those that install."""
 
 import re
 import shlex

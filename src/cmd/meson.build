@@ -19,7 +19,6 @@ sources += files(
   'stage/schedule.c',
   'stage/stage.c',
   'subcommand.c',
-  'verify/json-read.c',
   'verify/members.c',
   'verify/rejudge.c',
   'verify/verify.c',

@@ -277,10 +277,3 @@ int config_command(const struct config *config, const char *stage, char *const *
 	}
 	return script_command(&section->run, args, syntax_ask_shell, argv, error);
 }
-
-int config_enter(const struct config *config, struct error *error)
-{
-	if (config->folder && (chdir(config->folder) < 0 || setenv("PWD", config->folder, 1) < 0))
-		return error_set(error, errno, "cannot enter %s", config->folder);
-	return 0;
-}

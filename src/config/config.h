@@ -104,6 +104,3 @@ int config_settings(const struct config *config, const char *stage,
  */
 int config_command(const struct config *config, const char *stage, char *const *args,
 		   struct strv *argv, struct error *error);
-
-/* Changes to the file's folder, where the lines of `run` start. Does nothing without a file. */
-int config_enter(const struct config *config, struct error *error);

@@ -6,7 +6,6 @@
 #include "base/json.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/print.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "jar/jar.h"

@@ -1,7 +1,6 @@
 #include "base/json.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/print.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "plan/workspace.h"

@@ -5,7 +5,6 @@
 
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/print.h"
 #include "cmd/stage/stage.h"
 #include "cmd/subcommand.h"
 #include "proxy/proxy-main.h"

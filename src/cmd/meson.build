@@ -5,7 +5,6 @@ sources += files(
   'init/project-kinds.c',
   'options.c',
   'prepare.c',
-  'print.c',
   'run.c',
   'selftest/checks.c',
   'selftest/lab.c',

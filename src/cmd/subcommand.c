@@ -1,5 +1,11 @@
 #include "cmd/subcommand.h"
 
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/say.h"
 #include "base/text.h"
 
 #define CONFIG "config no-config options-fd "
@@ -39,4 +45,12 @@ bool subcommand_takes(const struct subcommand *subcommand, const char *option)
 	strv_split(&names, subcommand->options, ' ');
 	return strv_has(&names, option) || (setting_find(option) && strv_has(&names, "*")) ||
 	       streq(option, "help") || streq(option, "version");
+}
+
+int output_print(const struct buf *text)
+{
+	if (fd_write_all(STDOUT_FILENO, text->data, text->len) == 0)
+		return 0;
+	say("cannot write to standard output: %s; send it elsewhere", strerror(errno));
+	return EXIT_BELLJAR;
 }

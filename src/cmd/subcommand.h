@@ -1,6 +1,7 @@
 /* The subcommands. Each has a file, and an entry function that prints and gives the exit status. */
 #pragma once
 
+#include "base/buf.h"
 #include "cmd/options.h"
 
 enum operands {
@@ -22,6 +23,9 @@ struct subcommand {
 extern const struct subcommand subcommands[];
 
 bool subcommand_takes(const struct subcommand *subcommand, const char *option);
+
+/* Writes @text to standard output. Returns 0, or says why not and returns EXIT_BELLJAR. */
+int output_print(const struct buf *text);
 
 /* Reports a mistake in the options of `run`, in its record too. */
 int cmd_run_refuse(const struct options *options, struct error *error);

@@ -43,23 +43,12 @@ bool authority_parse(struct authority *authority, const char *text, size_t len)
 	return host_parse_with_port(&authority->host, &authority->port, plain, len);
 }
 
-static bool parse_port(uint16_t *port, const char *text, size_t len, unsigned int least)
-{
-	AUTO_FREE char *digits = xstrndup(text, len);
-	uint64_t number;
-
-	if (!text_to_number(digits, UINT16_MAX, &number) || number < least)
-		return false;
-	*port = number;
-	return true;
-}
-
 int forward_parse(struct forward *forward, const char *text, struct error *error)
 {
 	const char *colon = strchrnul(text, ':');
 	AUTO_FREE char *target = *colon ? xstrdup(colon + 1) : xasprintf("localhost:%s", text);
 
-	if (parse_port(&forward->jar_port, text, colon - text, 1) &&
+	if (port_parse(&forward->jar_port, text, colon - text, 1) &&
 	    host_parse_with_port(&forward->host, &forward->port, target, strlen(target)) &&
 	    forward->port)
 		return 0;
@@ -73,8 +62,8 @@ int publication_parse(struct publication *publication, const char *text, struct 
 	const char *colon = strchrnul(text, ':');
 	const char *inside = *colon ? colon + 1 : text;
 
-	if (parse_port(&publication->host_port, text, colon - text, 0) &&
-	    parse_port(&publication->jar_port, inside, strlen(inside), 1))
+	if (port_parse(&publication->host_port, text, colon - text, 0) &&
+	    port_parse(&publication->jar_port, inside, strlen(inside), 1))
 		return 0;
 	error_fill(error, 0, "not PORT or HOSTPORT:PORT, with ports from 1 to 65535");
 	return error_remedy(error, "write 8000, 9000:8000, or 0:8000 for any free port of the "

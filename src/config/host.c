@@ -92,24 +92,15 @@ bool host_from_reverse(struct host *host, const char *name)
 	return streq(name, "ip6.arpa");
 }
 
-static bool parse_ipv6(struct host *host, const char *text)
+/* inet_aton() knows the spellings that getaddrinfo() would take for an address. */
+static bool parse_address(struct host *host, int family, const char *text)
 {
 	struct in6_addr address;
 
-	if (inet_pton(AF_INET6, text, &address) != 1)
+	if (family == AF_INET ? !inet_aton(text, (struct in_addr *)&address)
+			      : inet_pton(AF_INET6, text, &address) != 1)
 		return false;
-	host_from_address(host, AF_INET6, &address);
-	return true;
-}
-
-/* inet_aton() knows the spellings that getaddrinfo() would take for an address. */
-static bool parse_ipv4(struct host *host, const char *text)
-{
-	struct in_addr address;
-
-	if (!inet_aton(text, &address))
-		return false;
-	host_from_address(host, AF_INET, &address);
+	host_from_address(host, family, &address);
 	return true;
 }
 
@@ -135,7 +126,7 @@ static bool parse_labels(struct host *host, const char *text)
 		label += len + 1;
 	}
 	if (is_number(label))
-		return parse_ipv4(host, text);
+		return parse_address(host, AF_INET, text);
 	*host = (struct host){ .family = AF_UNSPEC };
 	memcpy(host->text, text, strlen(text));
 	return true;
@@ -156,11 +147,11 @@ bool host_parse(struct host *host, const char *text, size_t len)
 		return false;
 	for (size_t i = 0; i < len; i++)
 		lower[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i]);
-	return bracketed || strchr(lower, ':') ? parse_ipv6(host, lower)
+	return bracketed || strchr(lower, ':') ? parse_address(host, AF_INET6, lower)
 					       : parse_labels(host, lower);
 }
 
-static bool parse_port(uint16_t *port, const char *text, size_t len)
+bool port_parse(uint16_t *port, const char *text, size_t len, unsigned int least)
 {
 	unsigned int number = 0;
 
@@ -172,7 +163,7 @@ static bool parse_port(uint16_t *port, const char *text, size_t len)
 			return false;
 	}
 	*port = number;
-	return number > 0;
+	return len && number >= least;
 }
 
 bool host_parse_with_port(struct host *host, uint16_t *port, const char *text, size_t len)
@@ -182,7 +173,7 @@ bool host_parse_with_port(struct host *host, uint16_t *port, const char *text, s
 	const char *colon = memchr(from, ':', end - from);
 
 	*port = 0;
-	if (colon && !parse_port(port, colon + 1, end - colon - 1))
+	if (colon && !port_parse(port, colon + 1, end - colon - 1, 1))
 		return false;
 	return host_parse(host, text, colon ? (size_t)(colon - text) : len);
 }
@@ -233,7 +224,7 @@ static int cut_port(struct host_pattern *pattern, char *text, struct error *erro
 		return 0;
 	if (colon != strchr(text, ':') && !strpbrk(text, "]/"))
 		return 0;
-	if (!parse_port(&pattern->port, colon + 1, strlen(colon + 1))) {
+	if (!port_parse(&pattern->port, colon + 1, strlen(colon + 1), 1)) {
 		error_fill(error, 0, "the port must be a number from 1 to 65535");
 		return error_remedy(error, "write HOST:443, or leave the port out");
 	}
@@ -296,7 +287,7 @@ static int parse_single(struct host_pattern *pattern, const char *text, struct e
 	uint16_t port;
 
 	/* As an address, 8080 would be 0.0.31.144, which nobody means. */
-	if (parse_port(&port, text, strlen(text))) {
+	if (port_parse(&port, text, strlen(text), 1)) {
 		error_fill(error, 0, "a port needs its host");
 		return error_remedy(error, "write HOST:%u", port);
 	}

@@ -21,6 +21,9 @@ struct host {
 /* Reads @len bytes as a name, an address or [v6]. */
 bool host_parse(struct host *host, const char *text, size_t len);
 
+/* Reads @len digits as a port from @least up. */
+bool port_parse(uint16_t *port, const char *text, size_t len, unsigned int least);
+
 /* Reads HOST[:PORT], where IPv6 needs its brackets. Without a port, *@port is 0. */
 bool host_parse_with_port(struct host *host, uint16_t *port, const char *text, size_t len);
 

@@ -138,24 +138,16 @@ static void apply(struct settings *settings, const struct assignment *assignment
 	if (!*value->text)
 		return;
 
-	switch (setting->type) {
-	case SETTING_LIST:
+	if (setting->type == SETTING_LIST)
 		values_add(member, value->text, value->base, value->origin);
-		break;
-	case SETTING_VALUE:
+	else if (setting->type == SETTING_VALUE)
 		*(struct value *)member = value_make(value->text, value->base, value->origin);
-		break;
-	case SETTING_CHOICE:
-		*(unsigned int *)member = assignment->number;
-		break;
-	case SETTING_CHOICES:
-		*(unsigned int *)member |= 1U << assignment->number;
-		break;
-	case SETTING_DURATION:
-	case SETTING_SIZE:
+	else if (setting->choices)
+		*(unsigned int *)member |= setting->type == SETTING_CHOICES
+						   ? 1U << assignment->number
+						   : assignment->number;
+	else
 		*(uint64_t *)member = assignment->number;
-		break;
-	}
 }
 
 void settings_apply(struct settings *settings, const struct assignments *layer)

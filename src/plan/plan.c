@@ -13,7 +13,6 @@
 #include "plan/paths.h"
 #include "plan/secrets/credentials.h"
 #include "plan/system.h"
-#include "plan/tools/build-tools.h"
 #include "plan/tools/programs.h"
 #include "plan/tools/toolchain.h"
 #include "plan/variables.h"

@@ -106,26 +106,18 @@ void upstreams_exempt(struct upstreams *upstreams, const char *list)
 	}
 }
 
-static bool exempts_all(const char *list)
-{
-	AUTO_STRV struct strv entries = { 0 };
-
-	strv_split(&entries, list, ',');
-	FOR_EACH(entry, &entries)
-		if (streq(text_trim(*entry), "*"))
-			return true;
-	return false;
-}
-
 int upstreams_read(struct upstreams *upstreams, struct error *error)
 {
+	AUTO_STRV struct strv entries = { 0 };
 	const char *list;
 
 	if (first_set(exempt_names, &list)) {
-		if (exempts_all(list))
-			return 0;
+		strv_split(&entries, list, ',');
 		upstreams_exempt(upstreams, list);
 	}
+	FOR_EACH(entry, &entries)
+		if (streq(text_trim(*entry), "*"))
+			return 0;
 	if (read_upstream(&upstreams->for_http, http_names, error) < 0)
 		return -1;
 	return read_upstream(&upstreams->for_tunnels, tunnel_names, error);

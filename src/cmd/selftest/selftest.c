@@ -9,7 +9,6 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "batch/batch.h"
-#include "cmd/print.h"
 #include "cmd/run.h"
 #include "cmd/selftest/lab.h"
 #include "cmd/selftest/probe.h"

@@ -6,7 +6,6 @@
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/print.h"
 #include "cmd/subcommand.h"
 
 /* Part `index`, from 1, of `count`. */

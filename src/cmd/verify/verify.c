@@ -7,7 +7,6 @@
 #include "base/fd.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cmd/print.h"
 #include "cmd/subcommand.h"
 #include "cmd/verify/members.h"
 

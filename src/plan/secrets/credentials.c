@@ -5,11 +5,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/git/guard.h"
-#include "plan/secrets/ci-runner.h"
 #include "plan/secrets/credentials-table.h"
-#include "plan/secrets/downloads.h"
 #include "plan/secrets/scan.h"
-#include "plan/tools/build-tools.h"
+#include "plan/secrets/tool-secrets.h"
+#include "plan/tools/toolchain.h"
 
 #define TOOLS_DEPTH 2
 

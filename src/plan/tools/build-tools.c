@@ -1,5 +1,7 @@
-#include "plan/tools/build-tools.h"
-
+/*
+ * Build tools that remember a test's result, and would replay it in place of the test. Each is
+ * known by a file of the project, so a workspace gets the variables of its own tools only.
+ */
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>

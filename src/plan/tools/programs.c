@@ -172,16 +172,29 @@ static bool is_program(const char *path)
 	return access(path, X_OK) == 0 && path_type("/", path) == S_IFREG;
 }
 
+struct strv programs_path(const struct plan *plan)
+{
+	AUTO_STRV struct strv entries = { 0 };
+	struct strv folders = { 0 };
+
+	strv_split(&entries, env_get(&plan->env, "PATH"), ':');
+	FOR_EACH(entry, &entries) {
+		AUTO_FREE char *folder = path_join(plan->cwd, *entry);
+
+		if (!strv_has(&folders, folder))
+			strv_take(&folders, TAKE(folder));
+	}
+	return folders;
+}
+
 char *programs_find(const struct plan *plan, const char *name)
 {
-	AUTO_STRV struct strv folders = { 0 };
+	AUTO_STRV struct strv folders = programs_path(plan);
 
 	if (strchr(name, '/'))
 		return path_type(plan->cwd, name) ? path_join(plan->cwd, name) : NULL;
-	strv_split(&folders, env_get(&plan->env, "PATH"), ':');
-	FOR_EACH(entry, &folders) {
-		AUTO_FREE char *folder = path_join(plan->cwd, *entry);
-		AUTO_FREE char *path = path_join(folder, name);
+	FOR_EACH(folder, &folders) {
+		AUTO_FREE char *path = path_join(*folder, name);
 
 		if (is_program(path))
 			return TAKE(path);
@@ -280,21 +293,6 @@ static void add_path_folder(struct plan *plan, const char *folder)
 	add_link_targets(plan, real);
 }
 
-static void add_path(struct plan *plan)
-{
-	AUTO_STRV struct strv entries = { 0 };
-	AUTO_STRV struct strv seen = { 0 };
-
-	strv_split(&entries, env_get(&plan->env, "PATH"), ':');
-	FOR_EACH(entry, &entries) {
-		AUTO_FREE char *folder = path_join(plan->cwd, *entry);
-
-		if (!strv_has(&seen, folder))
-			add_path_folder(plan, folder);
-		strv_take(&seen, TAKE(folder));
-	}
-}
-
 static void add_command(struct plan *plan)
 {
 	AUTO_FREE char *bin = path_parent(plan->program);
@@ -337,8 +335,10 @@ static void add_virtualenvs(struct plan *plan)
 void programs_add_mounts(struct plan *plan)
 {
 	AUTO_FREE char *self = fd_readlink(AT_FDCWD, "/proc/self/exe");
+	AUTO_STRV struct strv folders = programs_path(plan);
 
-	add_path(plan);
+	FOR_EACH(folder, &folders)
+		add_path_folder(plan, *folder);
 	add_virtualenvs(plan);
 	if (plan->program)
 		add_command(plan);

@@ -3,6 +3,9 @@
 
 #include "plan/plan.h"
 
+/* The folders on the command's PATH, as absolute paths, each once. */
+struct strv programs_path(const struct plan *plan);
+
 /* The file that execvp() would take for @name with the command's PATH, or NULL. */
 char *programs_find(const struct plan *plan, const char *name);
 

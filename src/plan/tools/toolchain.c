@@ -145,13 +145,6 @@ void toolchains_add_file(struct plan *plan, const char *folder, const char *name
 	mounts_add(&plan->mounts, MOUNT_FILE, RANK_ROUTE, place, why)->text = xstrdup(text);
 }
 
-static const char *absolute_variable(const struct plan *plan, const char *name)
-{
-	const char *value = name ? env_get(&plan->env, name) ?: getenv(name) : NULL;
-
-	return value && *value == '/' ? value : NULL;
-}
-
 /* @path below the folder that @name has in @env, or else for the caller; NULL if it has none. */
 static char *below_variable(const struct env *env, const char *name, const char *path)
 {
@@ -203,14 +196,14 @@ static char *usual_folder(const struct toolchain *tool, const struct env *env)
 /* Where the tool would look outside the jar, or NULL. */
 static char *locate(const struct plan *plan, const struct toolchain *tool)
 {
-	const char *named = absolute_variable(plan, tool->variable);
+	const char *name = tool->variable;
+	const char *named = name ? env_get(&plan->env, name) ?: getenv(name) : NULL;
 
-	if (!named)
+	if (!named || *named != '/')
 		return plan->host_home ? usual_folder(tool, NULL) : NULL;
 
 	/* Of a list, Go keeps its modules in the first. */
-	AUTO_FREE char *first =
-		xstrndup(named, strcspn(named, streq(tool->variable, "GOPATH") ? ":" : ""));
+	AUTO_FREE char *first = xstrndup(named, strcspn(named, streq(name, "GOPATH") ? ":" : ""));
 
 	return path_join("/", first);
 }
@@ -232,18 +225,14 @@ static bool lies_in(const char *path, const char *folder)
 static char *find_use(const struct plan *plan, const struct toolchain *tool, const char *folder)
 {
 	AUTO_STRV struct strv programs = words(tool->programs);
-	AUTO_STRV struct strv entries = { 0 };
+	AUTO_STRV struct strv entries = programs_path(plan);
 
 	FOR_EACH(use, &plan->toolchains)
 		if (streq(use->name, tool->name))
 			return xstrdup(use->why);
-	strv_split(&entries, env_get(&plan->env, "PATH"), ':');
-	FOR_EACH(entry, &entries) {
-		AUTO_FREE char *path = path_join(plan->cwd, *entry);
-
-		if (lies_in(path, folder))
+	FOR_EACH(entry, &entries)
+		if (lies_in(*entry, folder))
 			return xstrdup("PATH leads into it");
-	}
 	if (plan->program && lies_in(plan->program, folder))
 		return xstrdup("the command lies in it");
 	FOR_EACH(program, &programs) {

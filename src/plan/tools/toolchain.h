@@ -1,4 +1,4 @@
-/* What version managers and package managers keep in the caller's home. */
+/* What version managers and package managers keep in the caller's home, and build tools. */
 #pragma once
 
 #include "plan/plan.h"
@@ -18,3 +18,9 @@ void toolchains_finish(struct plan *plan);
 
 /* Shows the part of mise's settings that chooses the tools. @data, its folder, is not needed. */
 void mise_add(struct plan *plan, const char *data);
+
+/* Takes note of the entry @name of @folder, a real path in the workspace. */
+void build_tools_notice(struct plan *plan, const char *folder, const char *name);
+
+/* Sets up the build tools that were noticed. The user's paths must be among the mounts. */
+void build_tools_add(struct plan *plan);

@@ -1,8 +1,7 @@
 sources += files(
   'doctor.c',
   'explain.c',
-  'init/init-config.c',
-  'init/project-kinds.c',
+  'init-config.c',
   'options.c',
   'prepare.c',
   'run.c',

@@ -104,3 +104,9 @@ int config_settings(const struct config *config, const char *stage,
  */
 int config_command(const struct config *config, const char *stage, char *const *args,
 		   struct strv *argv, struct error *error);
+
+/* "90", "1.5s", "500ms", "10m", "2h" or "1h30m", in nanoseconds. */
+int units_duration(const char *text, uint64_t *nanoseconds, struct error *error);
+
+/* "512M", "1.5G" or "2GiB", in bytes; the units are powers of 1024. At least 1M. */
+int units_size(const char *text, uint64_t *bytes, struct error *error);

@@ -12,5 +12,4 @@ sources += files(
   'shell-text.c',
   'stages.c',
   'typos.c',
-  'units.c',
 )

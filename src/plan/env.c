@@ -4,7 +4,9 @@
 #include <search.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/text.h"
+#include "plan/plan.h"
 
 struct env_key {
 	const char *name;
@@ -97,4 +99,111 @@ void env_export(const struct env *env, struct strv *envp)
 {
 	FOR_EACH(variable, env)
 		strv_take(envp, xasprintf("%s=%s", variable->name, variable->value));
+}
+
+/* clang-format off */
+static const char *const allowlist[] = {
+	"PATH", "CI", "GITHUB_ACTIONS",
+	/* the terminal */
+	"TERM", "COLORTERM", "COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "CLICOLOR",
+	"CLICOLOR_FORCE", "CARGO_TERM_COLOR", "PY_COLORS", "PYTHONUNBUFFERED",
+	/* compilers */
+	"CC", "CXX", "AR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH",
+	"LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "RUSTFLAGS", "RUSTDOCFLAGS", "RUST_BACKTRACE",
+	"CGO_ENABLED", "GOFLAGS", "GOTOOLCHAIN", "PYTHONDONTWRITEBYTECODE", "ASAN_OPTIONS",
+	"UBSAN_OPTIONS",
+};
+
+/* None may outrank what a test sets for its own child, as LC_ALL would outrank LANG. */
+static const struct {
+	const char *name, *value, *why;
+} fixed[] = {
+	{ "PATH", "/usr/local/bin:/usr/bin:/bin", "the caller has none" },
+	{ "USER", JAR_USER, "the jar's user" },
+	{ "LOGNAME", JAR_USER, "the jar's user" },
+	{ "TMPDIR", "/tmp", "the fresh /tmp" },
+	{ "XDG_RUNTIME_DIR", JAR_RUNTIME_DIR, "in the fresh /run" },
+	{ "TZ", "UTC", "the same on every machine" },
+	{ "LANG", "C.UTF-8", "the same on every machine" },
+	{ "PYTHONHASHSEED", "0", "the same on every machine" },
+	{ "PIP_DISABLE_PIP_VERSION_CHECK", "1", "stops an update check" },
+	{ "NPM_CONFIG_UPDATE_NOTIFIER", "false", "stops an update check" },
+	{ "NO_UPDATE_NOTIFIER", "1", "stops an update check" },
+	{ "COREPACK_DEFAULT_TO_LATEST", "0", "stops an update check" },
+	{ "DENO_NO_UPDATE_CHECK", "1", "stops an update check" },
+	{ "RUSTUP_AUTO_INSTALL", "0", "stops an update check" },
+}, if_set[] = {
+	/* They outrank HOME, and some tools choose other folders once they are set. */
+	{ "XDG_CACHE_HOME", ".cache", "in the fresh home" },
+	{ "XDG_CONFIG_HOME", ".config", "in the fresh home" },
+	{ "XDG_DATA_HOME", ".local/share", "in the fresh home" },
+	{ "XDG_STATE_HOME", ".local/state", "in the fresh home" },
+};
+
+static const char *const secret_words[] = {
+	"TOKEN", "SECRET", "PASS", "CREDENTIAL", "KEY", "AUTH", "COOKIE", "SESSION", "PRIVATE",
+};
+/* clang-format on */
+
+static void set_depth(struct plan *plan)
+{
+	AUTO_FREE char *depth = xasprintf("%u", plan->caller.depth + 1);
+
+	env_set(&plan->env, "BELLJAR", depth, "how many jars deep this is");
+}
+
+void variables_set_offline(struct plan *plan, const char *name, const char *value)
+{
+	if (!plan->settings->allow.len && !plan->settings->forward.len)
+		env_set(&plan->env, name, value, "no door leads out");
+}
+
+void variables_add_defaults(struct plan *plan)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		env_set(&plan->env, fixed[i].name, fixed[i].value, fixed[i].why);
+	env_set(&plan->env, "HOME", plan->home, "the fresh home");
+	for (size_t i = 0; i < ARRAY_SIZE(if_set); i++) {
+		AUTO_FREE char *path = path_join(plan->home, if_set[i].value);
+
+		if (*(getenv(if_set[i].name) ?: ""))
+			env_set(&plan->env, if_set[i].name, path, if_set[i].why);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(allowlist); i++)
+		env_pass(&plan->env, allowlist[i], "on the allowlist");
+	variables_set_offline(plan, "CARGO_NET_OFFLINE", "true");
+}
+
+static void set_from_text(struct env *env, const char *text)
+{
+	AUTO_FREE char *name = xstrndup(text, strcspn(text, "="));
+
+	if (strchr(text, '='))
+		env_set(env, name, text + strlen(name) + 1, "the env setting");
+	else
+		env_pass(env, name, "the env setting");
+}
+
+void variables_add_settings(struct plan *plan)
+{
+	FOR_EACH(value, &plan->settings->env) {
+		size_t len = strcspn(value->text, "=*");
+
+		if (value->text[len] != '*') {
+			set_from_text(&plan->env, value->text);
+			continue;
+		}
+		for (char **entry = environ; entry && *entry; entry++)
+			if (strncmp(*entry, value->text, len) == 0)
+				set_from_text(&plan->env, *entry);
+	}
+	set_depth(plan);
+}
+
+bool variable_looks_secret(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(secret_words); i++)
+		if (strcasestr(name, secret_words[i]))
+			return true;
+	return false;
 }

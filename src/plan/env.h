@@ -1,4 +1,4 @@
-/* The command's environment. */
+/* The command's environment, and which variables it gets. */
 #pragma once
 
 #include "base/strv.h"
@@ -31,3 +31,17 @@ const char *env_get(const struct env *env, const char *name);
 
 /* Appends NAME=VALUE for each variable. */
 void env_export(const struct env *env, struct strv *envp);
+
+struct plan;
+
+/* The allowlist and the fixed values. The plan's home and caller must be known. */
+void variables_add_defaults(struct plan *plan);
+
+/* Sets a tool's switch for working offline, unless a door leads out. */
+void variables_set_offline(struct plan *plan, const char *name, const char *value);
+
+/* What the `env` setting asks for, over whatever is there. */
+void variables_add_settings(struct plan *plan);
+
+/* Whether a name suggests that the value is a secret. */
+bool variable_looks_secret(const char *name);

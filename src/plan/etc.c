@@ -33,10 +33,11 @@ static const char nsswitch_conf[] =
 	"networks: files\n" "protocols: files\n" "services: files\n";
 /* clang-format on */
 
-/* Adds the host's system accounts, without password or members: tests look up root and nobody. */
-static void add_system_accounts(struct buf *out, const char *path, bool groups)
+/* The host's system accounts, without password or members: tests look up root and nobody. */
+static char *system_accounts(const char *path, bool groups)
 {
 	AUTO_FREE char *content = file_read(AT_FDCWD, path, ACCOUNTS_MAX);
+	struct buf out = { 0 };
 	char *rest = content;
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
@@ -47,25 +48,8 @@ static void add_system_accounts(struct buf *out, const char *path, bool groups)
 
 		if (password && line && text_to_number(number, NOBODY, &id) &&
 		    (id < JAR_ID || id == NOBODY) && !streq(name, JAR_USER))
-			buf_printf(out, "%s:x:%s:%s\n", name, number, groups ? "" : line);
+			buf_printf(&out, "%s:x:%s:%s\n", name, number, groups ? "" : line);
 	}
-}
-
-static char *make_passwd(const struct plan *plan)
-{
-	struct buf out = { 0 };
-
-	add_system_accounts(&out, "/etc/passwd", false);
-	buf_printf(&out, JAR_USER ":x:%d:%d:" JAR_USER ":%s:/bin/sh\n", JAR_ID, JAR_ID, plan->home);
-	return buf_take(&out);
-}
-
-static char *make_group(void)
-{
-	struct buf out = { 0 };
-
-	add_system_accounts(&out, "/etc/group", true);
-	buf_printf(&out, JAR_USER ":x:%d:\n", JAR_ID);
 	return buf_take(&out);
 }
 
@@ -156,9 +140,13 @@ static void copy_ssh_includes(struct plan *plan)
 void etc_add_mounts(struct plan *plan)
 {
 	struct mounts *mounts = &plan->mounts;
+	AUTO_FREE char *users = system_accounts("/etc/passwd", false);
+	AUTO_FREE char *groups = system_accounts("/etc/group", true);
 
-	add_text(mounts, "/etc/passwd", make_passwd(plan));
-	add_text(mounts, "/etc/group", make_group());
+	add_text(mounts, "/etc/passwd",
+		 xasprintf("%s" JAR_USER ":x:%d:%d:" JAR_USER ":%s:/bin/sh\n", users, JAR_ID,
+			   JAR_ID, plan->home));
+	add_text(mounts, "/etc/group", xasprintf("%s" JAR_USER ":x:%d:\n", groups, JAR_ID));
 	add_text(mounts, "/etc/hosts", xstrdup(hosts));
 	add_text(mounts, "/etc/resolv.conf", xstrdup(resolv_conf));
 	add_text(mounts, "/etc/nsswitch.conf", xstrdup(nsswitch_conf));

@@ -3,7 +3,6 @@ sources += files(
   'doors.c',
   'env.c',
   'etc.c',
-  'git/git-config.c',
   'git/git-index.c',
   'git/git.c',
   'git/guard.c',
@@ -25,6 +24,5 @@ sources += files(
   'tools/programs.c',
   'tools/toolchain.c',
   'upstream.c',
-  'variables.c',
   'workspace.c',
 )

@@ -15,7 +15,6 @@
 #include "plan/system.h"
 #include "plan/tools/programs.h"
 #include "plan/tools/toolchain.h"
-#include "plan/variables.h"
 #include "plan/workspace.h"
 
 /*

@@ -10,8 +10,8 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "plan/plan.h"
 #include "plan/tools/programs.h"
-#include "plan/variables.h"
 
 #define ARGUMENTS_MAX 256
 #define NAMES_SHOWN 5

@@ -1,7 +1,6 @@
 /* git's index and config, and the redactors. A config must read back as it was written. */
 #include "base/text.h"
-#include "plan/git/git-config.h"
-#include "plan/git/git-index.h"
+#include "plan/git/git.h"
 #include "plan/secrets/redact.h"
 
 static void check_config(const char *text)

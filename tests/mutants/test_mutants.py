@@ -26,7 +26,7 @@ def without_namespace(flag):
 
 
 def without_variable(name):
-    return "plan/variables.c", f'{{ "{name}",', f'{{ "NOT_{name}",'
+    return "plan/env.c", f'{{ "{name}",', f'{{ "NOT_{name}",'
 
 
 def with_the_hosts(path):
@@ -51,9 +51,9 @@ MUTANTS = [
     ("cgroup-namespace", "cgroup-namespace", without_namespace("CLONE_NEWCGROUP")),
 
     ("environment-filter", "env-secrets env-unlisted",
-     ("plan/variables.c", "set_depth(plan);",
+     ("plan/env.c", "set_depth(plan);",
       "for (char **e = environ; *e; e++) set_from_text(&plan->env, *e); set_depth(plan);")),
-    ("exact-names", "env-unlisted", ("plan/variables.c", "value->text[len] != '*'", "false")),
+    ("exact-names", "env-unlisted", ("plan/env.c", "value->text[len] != '*'", "false")),
     ("init-environment", "env-ancestors", NO_WIPE, DUMPABLE),
     ("init-wipe", "init-wiped", NO_WIPE),
     ("init-inspection", "init-closed", DUMPABLE),

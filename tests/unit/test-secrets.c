@@ -3,8 +3,7 @@
 
 #include "base/sha1.h"
 #include "base/text.h"
-#include "plan/git/git-config.h"
-#include "plan/git/git-index.h"
+#include "plan/git/git.h"
 #include "plan/secrets/redact.h"
 
 TEST(a_secret_goes_and_the_syntax_stays)

@@ -5,8 +5,8 @@
 
 #include "base/buf.h"
 #include "base/clock.h"
+#include "config/config.h"
 #include "config/settings.h"
-#include "config/units.h"
 #include "plan/env.h"
 #include "plan/mounts.h"
 

@@ -13,8 +13,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/plan.h"
 #include "plan/system.h"
-#include "plan/variables.h"
 
 /* What a trial must copy into memory is tried only up to this size. */
 #define HIDDEN_COPY_MAX (128U << 20)

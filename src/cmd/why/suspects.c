@@ -7,7 +7,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/variables.h"
+#include "plan/plan.h"
 
 /* They describe the jar, or a network or scratch space that no trial has. */
 static const char *const never_passed[] = {

@@ -1,6 +1,4 @@
-/* The format is that of gitformat-index(5). */
-#include "plan/git/git-index.h"
-
+/* gitformat-index(5): versions 2 to 4, split or whole, SHA-1 or SHA-256. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -8,7 +6,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/git/git-config.h"
 #include "plan/git/git.h"
 
 #define HEADER_SIZE 12

@@ -1,7 +1,7 @@
 /* The git repositories that a jar shows: their secrets, and what git needs to work there. */
 #pragma once
 
-#include "plan/git/git-config.h"
+#include "plan/git/git.h"
 #include "plan/secrets/withhold.h"
 
 struct repository {

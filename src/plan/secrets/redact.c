@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "plan/git/git-config.h"
+#include "plan/git/git.h"
 #include "plan/secrets/span.h"
 
 #define NAME_LEN_MAX 128

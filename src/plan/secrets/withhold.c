@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "plan/git/git-config.h"
 #include "plan/git/git.h"
 #include "plan/secrets/redact.h"
 #include "plan/secrets/scan.h"

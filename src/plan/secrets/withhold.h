@@ -1,7 +1,7 @@
 /* Keeping one host file's secret out of the jar. */
 #pragma once
 
-#include "plan/git/git-index.h"
+#include "plan/git/git.h"
 #include "plan/plan.h"
 
 enum treatment {

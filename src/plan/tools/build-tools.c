@@ -12,7 +12,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/tools/toolchain.h"
-#include "plan/variables.h"
 
 #define SEARCHED_FOLDERS_MAX 2000
 #define SCRIPT_SIZE_MAX (1U << 20)
@@ -116,18 +115,6 @@ static void add_gradle(struct plan *plan)
 	}
 }
 
-static void add_bazel(struct plan *plan)
-{
-	toolchains_add_file(plan, plan->home, ".bazelrc", "test --nocache_test_results\n", why);
-}
-
-/* It keeps the jar's variables from its tasks. */
-static void add_turbo(struct plan *plan)
-{
-	toolchains_add_file(plan, plan->home, ".npmrc", "update-notifier=false\n",
-			    "stops an update check");
-}
-
 /* It would try a dozen hosts to learn that. */
 static void add_moon(struct plan *plan)
 {
@@ -140,11 +127,14 @@ static const struct {
 	const char *results;	/* folders beside a marker that are left out, with spaces between */
 	const char *variables;	/* likewise NAME=VALUE */
 	void (*add)(struct plan *plan);
+	const char *file, *text, *why; /* settings to put in the home */
 } tools[] = {
 	{ { "go.mod", "go.work" }, .add = add_go },
 	{ { "settings.gradle*", "build.gradle*" }, .add = add_gradle },
-	{ { "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel" }, .add = add_bazel },
-	{ { "turbo.json*" }, .add = add_turbo,
+	{ { "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel" },
+	  .file = ".bazelrc", "test --nocache_test_results\n", why },
+	/* It keeps the jar's variables from its tasks. */
+	{ { "turbo.json*" }, .file = ".npmrc", "update-notifier=false\n", "stops an update check",
 	  .variables = "TURBO_FORCE=true TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1" },
 	{ { "nx.json", "lerna.json" }, .variables = "NX_SKIP_NX_CACHE=true NX_DAEMON=false" },
 	{ { "lage.config.*" }, "node_modules/.cache/lage" },
@@ -202,6 +192,9 @@ void build_tools_add(struct plan *plan)
 			continue;
 		if (tools[i].variables)
 			env_set_words(&plan->env, tools[i].variables, "the project's build tool");
+		if (tools[i].file)
+			toolchains_add_file(plan, plan->home, tools[i].file, tools[i].text,
+					    tools[i].why);
 		if (tools[i].add)
 			tools[i].add(plan);
 	}

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "plan/secrets/redact.h"
 #include "plan/tools/toolchain.h"
-#include "plan/variables.h"
 
 #define CONFIG_SIZE_MAX (1U << 20)
 

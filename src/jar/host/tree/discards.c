@@ -9,8 +9,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/host/tree/gitignore.h"
-#include "plan/git/git-config.h"
-#include "plan/git/git-index.h"
 #include "plan/git/git.h"
 
 /* `rm` or a compiler can get thousands of arguments, and a hint is not worth a look at each. */

@@ -15,7 +15,6 @@ sources += files(
   'process.c',
   'program.c',
   'say.c',
-  'sha1.c',
   'strv.c',
   'tcp.c',
   'text.c',

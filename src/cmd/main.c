@@ -10,6 +10,7 @@
 #include "proxy/proxy-main.h"
 
 #define COLUMN 28
+#define VERSION_LINE "belljar " BELLJAR_VERSION "\n"
 
 static void add_option(struct buf *out, const char *name, const char *argument, const char *help)
 {
@@ -104,14 +105,6 @@ static const struct subcommand *find_subcommand(const char *name, struct error *
 	return NULL;
 }
 
-static int print_version(void)
-{
-	AUTO_BUF struct buf line = { 0 };
-
-	buf_add_text(&line, "belljar " BELLJAR_VERSION "\n");
-	return output_print(&line);
-}
-
 /* A record is written however the run ends, even for a fault in the options. */
 static int refuse(const struct subcommand *subcommand, const struct options *options,
 		  struct error *error)
@@ -144,6 +137,6 @@ int main(int argc, char **argv)
 	if (options.help)
 		return print_help(subcommand, !named);
 	if (options.version)
-		return print_version();
+		return output_print(&(struct buf){ (char *)VERSION_LINE, strlen(VERSION_LINE) });
 	return subcommand->main(&options);
 }

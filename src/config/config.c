@@ -176,12 +176,10 @@ int config_load(struct config *config, const char *file, bool none, struct error
 
 	if (config_parse(config, label, buf_text(&bytes), bytes.len, error) < 0)
 		return -1;
-	FOR_EACH(odd, &config->odd_paths) {
-		const struct value value = { odd->text, config->folder, odd->origin };
-
-		if (typos_check_path(odd->key, &value, odd->spelling, error) < 0)
+	for (size_t i = 0; i < config->odd_paths.len; i++)
+		if (typos_check_path(config->odd_keys.items[i], &config->odd_paths.items[i],
+				     config->odd_spellings.items[i], error) < 0)
 			return -1;
-	}
 	return 0;
 }
 
@@ -215,12 +213,10 @@ void config_clear(struct config *config)
 	sections_clear(&config->prepares);
 	sections_clear(&config->stages);
 	free(config->by_name);
-	FOR_EACH(odd, &config->odd_paths) {
-		free(odd->text);
-		free(odd->origin);
-		free(odd->spelling);
-	}
-	free(config->odd_paths.items);
+	free(config->order.items);
+	values_clear(&config->odd_paths);
+	strv_clear(&config->odd_keys);
+	strv_clear(&config->odd_spellings);
 	*config = (struct config){ 0 };
 }
 

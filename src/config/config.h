@@ -41,13 +41,6 @@ struct sections {
 	size_t len;
 };
 
-/* A path that looks like a typo, and is one unless a file has that name. */
-struct odd_path {
-	const char *key;
-	char *text, *origin;
-	char *spelling; /* as ini_split() gives it */
-};
-
 /* All zeroes stands for no file. */
 struct config {
 	char *path;   /* absolute */
@@ -55,10 +48,10 @@ struct config {
 	struct section sandbox;
 	struct sections prepares, stages;
 	const struct section **by_name; /* the stages, sorted */
-	struct {
-		struct odd_path *items;
-		size_t len;
-	} odd_paths;
+	struct stage_indexes order;	/* each stage after those that it needs */
+	/* Paths that are typos unless a file has that name; the key and the spelling of each. */
+	struct values odd_paths;
+	struct strv odd_keys, odd_spellings;
 };
 
 #define AUTO_CONFIG AUTO(config_clear)
@@ -74,13 +67,14 @@ int config_parse(struct config *config, const char *label, const char *bytes, si
 		 struct error *error);
 void config_clear(struct config *config);
 
-/* Fills `by_name` and each stage's `earlier`. Refuses a repeated or unknown name, and a cycle. */
+/* Fills `by_name`, `order` and `earlier`. Refuses a repeated or unknown name, and a cycle. */
 int config_link_stages(struct config *config, struct error *error);
 
 /* The absolute path that a value means, with `~` as the caller's home; NULL on failure. */
 char *value_to_path(const struct value *value, struct error *error);
 
-/* Whether @name, in lower case, is a key of some section. */
+/* Whether @name, in lower case, starts a header, or is a key of some section. */
+bool config_is_header(const char *name);
 bool config_is_key(const char *name);
 
 /* Fails, with the remedy, unless there is a file. */

@@ -1,9 +1,8 @@
-#include "config/decode.h"
-
-#include <stdbool.h>
+/* Text as editors on any system save it. */
 #include <stdint.h>
 
 #include "base/text.h"
+#include "config/ini.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

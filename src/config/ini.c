@@ -6,13 +6,12 @@
 
 #include "base/buf.h"
 #include "base/text.h"
-#include "config/decode.h"
+#include "config/config.h"
 
 #define TAB_WIDTH 8
 
 struct ini_reader {
 	struct ini *ini;
-	bool (*is_known)(const char *name, bool is_header);
 	char *rest;	   /* the lines not yet read, or NULL */
 	unsigned int read; /* how many have been */
 	size_t key_depth;  /* the indentation of the last key, in columns */
@@ -177,7 +176,7 @@ static bool is_plainly_entry(const struct ini_reader *reader, const char *line)
 	const char *sign = start + len + strspn(start + len, BLANKS);
 	AUTO_FREE char *name = ini_lower(xstrndup(start, len));
 
-	if (!reader->is_known(name, is_header))
+	if (!(is_header ? config_is_header(name) : config_is_key(name)))
 		return false;
 	if (is_header)
 		return !reader->verbatim || indent < reader->margin;
@@ -231,8 +230,8 @@ static int take_line(struct ini_reader *reader, const char *line, struct error *
 	if (continues) {
 		add_continuation(reader, line, indent);
 	} else {
-		*reader = (struct ini_reader){ reader->ini, reader->is_known, reader->rest,
-					       reader->read, depth_of(line) };
+		*reader = (struct ini_reader){ reader->ini, reader->rest, reader->read,
+					       depth_of(line) };
 		if ((*text == '[' ? read_header : read_key)(reader->ini, text, error) < 0)
 			return -1;
 	}
@@ -240,8 +239,7 @@ static int take_line(struct ini_reader *reader, const char *line, struct error *
 	return 0;
 }
 
-int ini_read(struct ini *ini, const char *bytes, size_t len,
-	     bool (*is_known)(const char *name, bool is_header), struct error *error)
+int ini_read(struct ini *ini, const char *bytes, size_t len, struct error *error)
 {
 	AUTO_BUF struct buf text = { 0 };
 
@@ -254,7 +252,7 @@ int ini_read(struct ini *ini, const char *bytes, size_t len,
 		return error_remedy(error, "save the file as UTF-8");
 	}
 
-	for (struct ini_reader reader = { ini, is_known, text.data }; reader.rest;) {
+	for (struct ini_reader reader = { ini, text.data }; reader.rest;) {
 		const char *written = read_line(&reader);
 		AUTO_FREE char *start = tidy(xstrdup(written));
 

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "base/strv.h"
 
@@ -45,10 +46,9 @@ struct ini {
 
 /*
  * Reads UTF-8 or UTF-16 with any line ends. A line that is indented deeper than its key continues
- * the value, unless it is plainly a header or a key: for that, @is_known gets its first word.
+ * the value, unless it is plainly a header or a key of belljar.ini.
  */
-int ini_read(struct ini *ini, const char *bytes, size_t len,
-	     bool (*is_known)(const char *name, bool is_header), struct error *error);
+int ini_read(struct ini *ini, const char *bytes, size_t len, struct error *error);
 void ini_clear(struct ini *ini);
 
 /*
@@ -62,3 +62,18 @@ int ini_split(const char *line, struct strv *words, struct strv *spellings, stru
 
 /* Puts @text in lower case, in place, and returns it. */
 char *ini_lower(char *text);
+
+/*
+ * Appends @bytes to @out as UTF-8 without a byte order mark, and with "\n" for each line end.
+ * Bytes that are neither UTF-16 nor UTF-8 stay as they are: a path may hold any.
+ */
+void decode_text(const char *bytes, size_t len, struct buf *out);
+
+/*
+ * Text from a web page or a word processor holds spaces that only look like spaces, and some that
+ * do not show at all. Outside quotes, turns the first kind into plain ones and drops the second.
+ */
+void decode_spaces(char *line);
+
+/* What follows the first @count spaces and tabs of @line, odd spaces included. */
+const char *decode_skip_indent(const char *line, size_t count);

@@ -40,9 +40,9 @@ bool config_is_key(const char *name)
 	return streq(name, "run") || streq(name, "needs") || setting_find(name);
 }
 
-static bool is_known(const char *name, bool is_header)
+bool config_is_header(const char *name)
 {
-	return is_header ? kind_of(name) != SECTION_UNKNOWN : config_is_key(name);
+	return kind_of(name) != SECTION_UNKNOWN;
 }
 
 static char *origin_of(const struct config_parser *parser, unsigned int number)
@@ -250,13 +250,15 @@ static int assign_word(struct config_parser *parser, const struct setting *setti
 		       struct value *word, char *const *spelling, struct error *error)
 {
 	AUTO_ERROR struct error typo = { 0 };
+	struct config *config = parser->config;
 	const char *key = setting->name;
 	bool is_odd = typos_check_spelling(*spelling, &typo) < 0;
 
-	if (is_odd && typos_is_path_key(key))
-		*LIST_ADD(&parser->config->odd_paths) =
-			(struct odd_path){ key, xstrdup(word->text), xstrdup(word->origin),
-					   xstrdup(*spelling) };
+	if (is_odd && typos_is_path_key(key)) {
+		values_add(&config->odd_paths, word->text, config->folder, word->origin);
+		strv_add(&config->odd_keys, key);
+		strv_add(&config->odd_spellings, *spelling);
+	}
 	if (streq(key, "env") && typos_check_assignment(*spelling, spelling[1], error) < 0)
 		return value_blame(word, key, error);
 	if (assign(parser, setting, word->text, word->origin, error) == 0)
@@ -346,7 +348,7 @@ int config_parse(struct config *config, const char *label, const char *bytes, si
 	struct config_parser parser = { config, label };
 	AUTO_INI struct ini ini = { 0 };
 
-	if (ini_read(&ini, bytes, len, is_known, error) < 0)
+	if (ini_read(&ini, bytes, len, error) < 0)
 		return blame(&parser, ini.number, error);
 	FOR_EACH(entry, &ini)
 		if (read_entry(&parser, entry, error) < 0)

@@ -8,7 +8,6 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "config/decode.h"
 #include "config/ini.h"
 
 #define SEARCH_LINES 200 /* how far back to look for the start of an open command */

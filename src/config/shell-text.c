@@ -1,5 +1,4 @@
-#include "config/shell-text.h"
-
+/* A program for the shell while it is put together. Only the shell knows its grammar: we ask it. */
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -10,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/process.h"
+#include "config/script.h"
 
 /* Without braces around the text, a shell lets the end of its input close a here-document. */
 #define FIRST_LINE "{ :\n"

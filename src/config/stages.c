@@ -107,8 +107,9 @@ static int report_cycle(const struct section *stages, const struct walk_step *pa
 	return error_remedy(error, "take one of them out of `needs`");
 }
 
-static int refuse_cycles(const struct sections *stages, struct error *error)
+static int order_stages(struct config *config, struct error *error)
 {
+	const struct sections *stages = &config->stages;
 	enum {
 		UNSEEN,
 		ON_PATH,
@@ -126,7 +127,7 @@ static int refuse_cycles(const struct sections *stages, struct error *error)
 
 			marks[step->stage] = done ? CLEARED : ON_PATH;
 			if (done) {
-				len--;
+				*LIST_ADD(&config->order) = path[--len].stage;
 				continue;
 			}
 
@@ -161,24 +162,15 @@ int config_link_stages(struct config *config, struct error *error)
 		if (*prepare->name && !config_stage(config, prepare->name, error))
 			return error_context(error, "%s: [prepare NAME] belongs to a stage",
 					     prepare->origin);
-	return refuse_cycles(&config->stages, error);
+	return order_stages(config, error);
 }
 
 void config_add_needs(const struct config *config, bool *chosen)
 {
-	struct stage_indexes unvisited = { 0 };
+	for (size_t i = config->order.len; i-- > 0;) {
+		size_t stage = config->order.items[i];
 
-	for (size_t i = 0; i < config->stages.len; i++)
-		if (chosen[i])
-			*LIST_ADD(&unvisited) = i;
-	for (size_t at = 0; at < unvisited.len; at++) {
-		const struct section *stage = &config->stages.items[unvisited.items[at]];
-
-		FOR_EACH(index, &stage->earlier) {
-			if (!chosen[*index])
-				*LIST_ADD(&unvisited) = *index;
-			chosen[*index] = true;
-		}
+		FOR_EACH(index, &config->stages.items[stage].earlier)
+			chosen[*index] |= chosen[stage];
 	}
-	free(unvisited.items);
 }

@@ -5,7 +5,19 @@
 #include "config/host-port.h"
 #include "config/settings.h"
 #include "plan/env.h"
-#include "plan/upstream.h"
+
+/* The company proxy: the one that the caller's environment names, and that ours chains through. */
+struct upstream {
+	uint16_t port; /* 0 if there is none */
+	struct host host;
+	char *credentials; /* "user:password" in base64, or NULL */
+};
+
+/* All zeroes dials every host directly. */
+struct upstreams {
+	struct upstream for_http, for_tunnels;
+	struct host_patterns direct; /* NO_PROXY */
+};
 
 /* All zeroes is a jar without doors. */
 struct doors {
@@ -58,3 +70,14 @@ bool doors_allow(const struct doors *doors, const char *host, int port);
  * Then this gives a value for --forward that would serve such a client, to be freed; else NULL.
  */
 char *doors_bypassed(const struct doors *doors, const char *host, int port);
+
+/* Reads [http://][USER[:PASSWORD]@]HOST[:PORT][/]. The error never quotes @url. */
+int upstream_parse(struct upstream *upstream, const char *url, struct error *error);
+
+/* Adds the entries of a NO_PROXY list, and skips those that it cannot read. */
+void upstreams_exempt(struct upstreams *upstreams, const char *list);
+void upstreams_clear(struct upstreams *upstreams);
+
+/* The proxy that leads to @host, or NULL if it is dialled directly. */
+const struct upstream *upstreams_choose(const struct upstreams *upstreams, const struct host *host,
+					uint16_t port, bool tunnel);

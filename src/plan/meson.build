@@ -23,6 +23,5 @@ sources += files(
   'tools/mise.c',
   'tools/programs.c',
   'tools/toolchain.c',
-  'upstream.c',
   'workspace.c',
 )

@@ -8,7 +8,6 @@
 #include "config/glob.h"
 #include "plan/secrets/credentials-table.h"
 #include "plan/system.h"
-#include "plan/workspace.h"
 
 static const char *after_tilde(const char *text)
 {

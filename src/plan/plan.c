@@ -13,9 +13,7 @@
 #include "plan/paths.h"
 #include "plan/secrets/credentials.h"
 #include "plan/system.h"
-#include "plan/tools/programs.h"
 #include "plan/tools/toolchain.h"
-#include "plan/workspace.h"
 
 /*
  * A shell turns <(...) and >(...) into the path of a pipe, at the end of a word. Nothing else comes

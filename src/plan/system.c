@@ -237,18 +237,6 @@ static void add_cgroups(struct mounts *mounts)
 			add_hierarchy(mounts, strsep(&line, ":"));
 }
 
-static void add_kernel_folders(struct plan *plan)
-{
-	struct mounts *mounts = &plan->mounts;
-
-	if (plan->settings->proc == PROC_HOST)
-		mounts_add(mounts, MOUNT_DEVICE, RANK_JAR, "/proc", "the proc setting")->text =
-			xstrdup("/proc");
-	else
-		mounts_add(mounts, MOUNT_PROC, RANK_JAR, "/proc", "the jar's own processes");
-	add_cgroups(mounts);
-}
-
 void system_add_mounts(struct plan *plan)
 {
 	struct mounts *mounts = &plan->mounts;
@@ -265,7 +253,12 @@ void system_add_mounts(struct plan *plan)
 		mount->mode = S_IFDIR | (own[i].mode ?: 0755);
 		mount->text = own[i].text ? xstrdup(own[i].text) : NULL;
 	}
-	add_kernel_folders(plan);
+	if (plan->settings->proc == PROC_HOST)
+		mounts_add(mounts, MOUNT_DEVICE, RANK_JAR, "/proc", "the proc setting")->text =
+			xstrdup("/proc");
+	else
+		mounts_add(mounts, MOUNT_PROC, RANK_JAR, "/proc", "the jar's own processes");
+	add_cgroups(mounts);
 	add_devices(mounts);
 	add_home(plan);
 }

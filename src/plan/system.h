@@ -1,6 +1,7 @@
-/* The part of the tree that every jar has: the system's folders, /dev, scratch and the home. */
+/* What every jar has: the system's folders, /dev, scratch, the home and the workspace. */
 #pragma once
 
+#include "config/typos.h"
 #include "plan/plan.h"
 
 /* Where /dev/log leads. */
@@ -31,3 +32,15 @@ bool system_is_kernel_path(const char *path);
  * folder above them. Only the user can ask for such a folder.
  */
 bool system_is_shared(const struct plan *plan, const char *path);
+
+#define slips_check(plan, error) typos_check((plan)->settings, (plan)->workspace, error)
+#define slips_list_absent(plan, lines) typos_list_absent((plan)->settings, lines)
+
+/* Chooses plan->workspace and plan->cwd. @project is the folder of belljar.ini, or NULL. */
+int workspace_choose(struct plan *plan, const char *project, struct error *error);
+
+/* Whether a link in the workspace sends @path out of it. Such a path is not taken at its word. */
+bool workspace_diverts(const struct plan *plan, const char *path);
+
+/* Adds the workspace and its git repository. */
+void workspace_add_mounts(struct plan *plan);

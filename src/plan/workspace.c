@@ -1,5 +1,4 @@
-#include "plan/workspace.h"
-
+/* Where the workspace is. */
 #include <errno.h>
 #include <unistd.h>
 

@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "plan/plan.h"
-#include "plan/tools/programs.h"
+#include "plan/tools/toolchain.h"
 
 #define ARGUMENTS_MAX 256
 #define NAMES_SHOWN 5

@@ -1,7 +1,6 @@
 #include "check.h"
 #include "mutate.h"
 
-#include "base/sha1.h"
 #include "base/text.h"
 #include "plan/git/git.h"
 #include "plan/secrets/redact.h"

@@ -198,22 +198,16 @@ static bool withhold_configs(struct withholder *withholder, const struct reposit
 	return withholder->plan->withheld.len > before;
 }
 
-/* People and editors leave copies beside a config, such as config.bak and .config.swp. */
-static void notice_copy(void *data, const char *folder, const char *name)
-{
-	if (!strcasestr(name, "config") || streq(name, "config"))
-		return;
-
-	AUTO_FREE char *path = path_join(folder, name);
-
-	withhold(data, path, REDACT_GIT_CONFIG, WHY);
-}
-
 static void withhold_tokens(struct withholder *withholder, const struct repository *repository)
 {
+	AUTO_STRV struct strv files = { 0 };
+
 	withhold_logs(withholder, repository->folder, withhold_configs(withholder, repository));
-	scan_tree(&(struct scan){ withholder->error, notice_copy, withholder }, repository->folder,
-		  0);
+	/* People and editors leave copies beside a config, such as config.bak and .config.swp. */
+	scan_glob(repository->folder, "*", &files, withholder->error);
+	FOR_EACH(file, &files)
+		if (strcasestr(path_name(*file), "config") && !streq(path_name(*file), "config"))
+			withhold(withholder, *file, REDACT_GIT_CONFIG, WHY);
 }
 
 void repositories_withhold_clone(struct withholder *withholder, const char *folder)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/buf.h"
+
 /* Drops the password of each URL, and the user's name too where that can be a token. */
 char *redact_urls(const char *text);
 
@@ -24,3 +26,6 @@ char *redact_git_config(const char *text);
 
 /* For a file of the index in npm's cache, where each line starts with its own checksum. */
 char *redact_npm_index(const char *text);
+
+/* Appends that checksum, SHA-1 (RFC 3174), as 40 hex digits. Nothing here trusts it. */
+void sha1_add_hex(struct buf *out, const void *data, size_t len);

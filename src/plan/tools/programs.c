@@ -1,5 +1,4 @@
-#include "plan/tools/programs.h"
-
+/* The programs that the command can start: the folders on PATH, the command itself, belljar. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,7 +8,6 @@
 #include "base/text.h"
 #include "plan/system.h"
 #include "plan/tools/toolchain.h"
-#include "plan/workspace.h"
 
 #define PYVENV_MAX 65536
 #define SHEBANG_MAX 256 /* as in the kernel */

@@ -5,8 +5,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/system.h"
-#include "plan/tools/programs.h"
-#include "plan/workspace.h"
 
 /* Each list is words with a space between them. */
 struct toolchain {

@@ -1,4 +1,4 @@
-/* What version managers and package managers keep in the caller's home, and build tools. */
+/* The programs that the command can start: on PATH, in toolchains, and through build tools. */
 #pragma once
 
 #include "plan/plan.h"
@@ -24,3 +24,15 @@ void build_tools_notice(struct plan *plan, const char *folder, const char *name)
 
 /* Sets up the build tools that were noticed. The user's paths must be among the mounts. */
 void build_tools_add(struct plan *plan);
+
+/* The folders on the command's PATH, as absolute paths, each once. */
+struct strv programs_path(const struct plan *plan);
+
+/* The file that execvp() would take for @name with the command's PATH, or NULL. */
+char *programs_find(const struct plan *plan, const char *name);
+
+/* The interpreter that the first line of a script names, or NULL. */
+char *programs_interpreter(const char *path);
+
+/* Shows the folders on PATH, the command and belljar. plan->program must be known. */
+void programs_add_mounts(struct plan *plan);

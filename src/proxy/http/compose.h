@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "plan/upstream.h"
+#include "plan/doors.h"
 #include "proxy/http/head.h"
 
 /* The request for the origin server, or for @upstream unless that is NULL. */

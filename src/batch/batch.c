@@ -257,8 +257,15 @@ int batch_run(struct batch *batch)
 		job->index = job - batch->items;
 	if (loop_open(&pool.loop) < 0 || watch_signals(&pool) < 0)
 		return -1;
+	FOR_EACH(watch, &batch->watches) {
+		watch->events = 0; /* an earlier batch may have had it */
+		if (loop_watch(&pool.loop, watch, EPOLLIN) < 0)
+			return -1;
+	}
 	output_start(&pool);
 	for (start_jobs(&pool); pool.first; start_jobs(&pool)) {
+		if (batch->before_wait)
+			batch->before_wait(batch->data);
 		if (loop_step(&pool.loop, true) < 0) {
 			abandon(&pool);
 			return -1;

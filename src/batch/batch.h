@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "base/buf.h"
+#include "base/loop.h"
 #include "outcome/outcome.h"
 
 #define JOB_OUTPUT_MAX (1U << 20)
@@ -42,6 +43,11 @@ enum batch_output {
 	OUTPUT_NONE,
 };
 
+struct loop_watches {
+	struct loop_watch *items;
+	size_t len;
+};
+
 /* Set the members up to `data`. Of the functions, only `run` is required. */
 struct batch {
 	size_t len;   /* how many jobs there are */
@@ -49,6 +55,7 @@ struct batch {
 	enum batch_output output;
 	/* A request to end kills the jobs. Otherwise they get the signal, and time to clean up. */
 	bool disposable;
+	struct loop_watches watches; /* further input to serve meanwhile; borrowed */
 
 	/* In the job's process: fills in the answer, with the outcome judged. */
 	void (*run)(void *data, struct job *job);
@@ -56,8 +63,9 @@ struct batch {
 	struct job *(*next)(void *data);
 	/* Its process is gone. To return -1 kills the other jobs, and ends the batch. */
 	int (*ended)(void *data, struct job *job);
-	/* More of a job's output has been kept. */
-	void (*heard)(void *data);
+	/* Comes before each wait: jobs may have ended since, or added to the output that is kept.
+	 */
+	void (*before_wait)(void *data);
 	/* Between these two comes the output of the job, and of no other. */
 	void (*before_output)(void *data, const struct job *job);
 	void (*after_output)(void *data, const struct job *job);

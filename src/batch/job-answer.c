@@ -4,51 +4,35 @@
  */
 #include "batch/pool.h"
 
-#include <string.h>
-
 #include "base/fd.h"
+#include "base/pack.h"
 
 struct transfer {
-	struct buf bytes;
-	bool reading;
-	size_t at;
-	bool cut; /* the bytes ended early */
+	struct buf *out; /* NULL for the reader */
+	struct unpacker in;
 };
 
-static void pass_bytes(struct transfer *transfer, void *data, size_t len)
+static uint64_t pass_number(struct transfer *transfer, uint64_t number)
 {
-	if (!transfer->reading) {
-		buf_add(&transfer->bytes, data, len);
-	} else if (transfer->cut || len > transfer->bytes.len - transfer->at) {
-		transfer->cut = true;
-	} else {
-		memcpy(data, buf_text(&transfer->bytes) + transfer->at, len);
-		transfer->at += len;
-	}
+	if (!transfer->out)
+		return unpack_number(&transfer->in, UINT64_MAX);
+	pack_number(transfer->out, number);
+	return number;
 }
 
-/* For a member that holds no pointer. */
-#define PASS(transfer, member) pass_bytes(transfer, &(member), sizeof(member))
-
-static size_t pass_count(struct transfer *transfer, size_t count)
-{
-	PASS(transfer, count);
-	return count;
-}
+#define PASS(transfer, member) ((member) = (__typeof__(member))pass_number(transfer, member))
 
 /* A reader's list grows to the length of the writer's. */
-#define PASS_LEN(transfer, list)                                                     \
-	for (size_t count = pass_count(transfer, (list)->len); (list)->len < count;) \
+#define PASS_LEN(transfer, list)                                                      \
+	for (size_t count = pass_number(transfer, (list)->len); (list)->len < count;) \
 	(void)LIST_ADD(list)
 
 static void pass_text(struct transfer *transfer, char **text)
 {
-	size_t size = pass_count(transfer, *text ? strlen(*text) + 1 : 0);
-
-	if (!size)
-		return;
-	*text = *text ?: xcalloc(size, 1);
-	pass_bytes(transfer, *text, size - 1);
+	if (transfer->out)
+		pack_optional_text(transfer->out, *text);
+	else
+		*text = unpack_optional_text(&transfer->in);
 }
 
 static void pass_error(struct transfer *transfer, struct error *error)
@@ -90,7 +74,7 @@ static void pass_lists(struct transfer *transfer, struct outcome *outcome)
 		pass_text(transfer, hint);
 }
 
-/* What only advice or a record is made from stays behind: any other member arrives as zero. */
+/* What serves only to make the advice and the record is not named, and arrives as zero. */
 static void pass_job(struct transfer *transfer, struct job *job)
 {
 	struct outcome *outcome = &job->outcome;
@@ -111,12 +95,9 @@ static void pass_job(struct transfer *transfer, struct job *job)
 /* The attempts have a packed form already. It comes last, and shows whether the answer is whole. */
 int job_answer(struct job *job)
 {
-	struct transfer transfer = { 0 };
+	AUTO_BUF struct buf bytes = { 0 };
 
-	pass_job(&transfer, job);
-
-	AUTO_BUF struct buf bytes = transfer.bytes;
-
+	pass_job(&(struct transfer){ &bytes }, job);
 	attempts_pack(&job->outcome.attempts, &bytes);
 	return fd_write_all(job->channel, bytes.data, bytes.len);
 }
@@ -128,11 +109,11 @@ int job_receive(struct job *job, int channel)
 	if (fd_read_all(channel, SIZE_MAX, &bytes) < 0)
 		return -1;
 
-	struct transfer transfer = { bytes, .reading = true };
+	struct transfer transfer = { .in = { bytes.data, bytes.len } };
+	const struct unpacker *rest = &transfer.in;
 
 	pass_job(&transfer, job);
-	if (!transfer.cut && attempts_unpack(&job->outcome.attempts, bytes.data + transfer.at,
-					     bytes.len - transfer.at) == 0)
+	if (!rest->failed && attempts_unpack(&job->outcome.attempts, rest->next, rest->left) == 0)
 		return 0;
 	outcome_clear(&job->outcome);
 	free(TAKE(job->record));

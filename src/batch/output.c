@@ -213,8 +213,6 @@ static void read_pipe(void *data, uint32_t events)
 		fd_close(&pipe->watch.fd);
 	} else if (batch->output == OUTPUT_KEPT) {
 		buf_add(kept, chunk->data, MIN(chunk->len, JOB_OUTPUT_MAX - kept->len));
-		if (batch->heard)
-			batch->heard(batch->data);
 	} else if (worker == worker->pool->first) {
 		show(worker->pool, chunk);
 	} else if (!spool_add(worker, chunk)) {
@@ -284,10 +282,7 @@ int output_enter(struct worker *worker, int ends[2])
 			return -1;
 		worker->pipes[i].watch.fd = pair[0];
 		ends[i] = pair[1];
-		if (loop_watch(&pool->loop, &worker->pipes[i].watch, EPOLLIN) < 0) {
-			fd_close(&worker->pipes[i].watch.fd);
-			return -1;
-		}
+		listen_to(worker, EPOLLIN);
 	}
 	return 0;
 }

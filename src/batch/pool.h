@@ -1,7 +1,6 @@
 /* A batch while it runs. This is for the files of this folder alone. */
 #pragma once
 
-#include "base/loop.h"
 #include "batch/batch.h"
 
 /* A pipe from a job. */

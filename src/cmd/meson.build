@@ -9,11 +9,9 @@ sources += files(
   'selftest/lab.c',
   'selftest/mocks.c',
   'selftest/probe-jobs.c',
-  'selftest/probe-local.c',
   'selftest/probe-network.c',
   'selftest/probe.c',
   'selftest/selftest.c',
-  'selftest/unshare.c',
   'stage/schedule.c',
   'stage/stage.c',
   'subcommand.c',
@@ -24,6 +22,5 @@ sources += files(
   'why/hidden.c',
   'why/stores.c',
   'why/suspects.c',
-  'why/trial.c',
   'why/why.c',
 )

@@ -109,32 +109,34 @@ static int run_unsealed(char *const *argv, const struct settings *settings, stru
 	return child.interrupted && !status ? 128 + child.interrupted : process_exit_code(status);
 }
 
-/* Adds to @wanted each of @names, and the name of each stage that one of them needs. */
-static int add_wanted(const struct config *config, const struct strv *names, struct strv *wanted,
-		      struct error *error)
+/* Sets @wanted for each [prepare] section that @names, or the stages that they need, call for. */
+static int choose_sections(const struct config *config, const struct strv *names, bool *wanted,
+			   struct error *error)
 {
-	AUTO_FREE bool *chosen = xcalloc(config->stages.len + 1, sizeof(bool));
+	AUTO_FREE bool *stages = xcalloc(config->stages.len + 1, sizeof(bool));
 
 	FOR_EACH(name, names) {
 		const struct section *stage = config_stage(config, *name, error);
 
 		if (!stage)
 			return -1;
-		chosen[stage - config->stages.items] = true;
+		stages[stage - config->stages.items] = true;
 	}
-	config_add_needs(config, chosen);
-	for (size_t i = 0; i < config->stages.len; i++)
-		if (chosen[i])
-			strv_add(wanted, config->stages.items[i].name);
-	return 0;
-}
+	config_add_needs(config, stages);
+	for (size_t i = 0; i < config->prepares.len; i++) {
+		const struct section *section = &config->prepares.items[i];
+		AUTO_STRV struct strv argv = { 0 };
 
-static bool is_wanted(const struct section *section, const struct strv *wanted)
-{
-	FOR_EACH(name, wanted)
-		if (strcasecmp(*name, section->name) == 0)
-			return true;
-	return !wanted->len || !*section->name;
+		wanted[i] = !names->len || !*section->name;
+		for (size_t j = 0; j < config->stages.len; j++)
+			wanted[i] |= stages[j] &&
+				     !strcasecmp(config->stages.items[j].name, section->name);
+		/* A syntax error should not come to light after half of the downloads. */
+		if (wanted[i] &&
+		    script_command(&section->run, NULL, syntax_ask_shell, &argv, error) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static void announce(const struct script *run)
@@ -180,25 +182,10 @@ static int run_section(const struct section *section, bool quiet, struct error *
 	return 0;
 }
 
-/* A syntax error should not come to light after half of the downloads. */
-static int check_sections(const struct sections *sections, const struct strv *wanted,
-			  struct error *error)
-{
-	FOR_EACH(section, sections) {
-		AUTO_STRV struct strv argv = { 0 };
-
-		if (is_wanted(section, wanted) &&
-		    script_command(&section->run, NULL, syntax_ask_shell, &argv, error) < 0)
-			return -1;
-	}
-	return 0;
-}
-
 int cmd_prepare(const struct options *options)
 {
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_CONFIG struct config config = { 0 };
-	AUTO_STRV struct strv wanted = { 0 };
 	bool began = false;
 
 	if (options->command.len) {
@@ -207,14 +194,16 @@ int cmd_prepare(const struct options *options)
 		return say_error(&error);
 	}
 	if (config_load(&config, options->config, options->no_config, &error) < 0 ||
-	    config_require(&config, &error) < 0 ||
-	    add_wanted(&config, &options->names, &wanted, &error) < 0 ||
-	    check_sections(&config.prepares, &wanted, &error) < 0 ||
-	    enter_project(&config, &error) < 0)
+	    config_require(&config, &error) < 0)
 		return say_error(&error);
 
+	AUTO_FREE bool *wanted = xcalloc(config.prepares.len + 1, sizeof(bool));
+
+	if (choose_sections(&config, &options->names, wanted, &error) < 0 ||
+	    enter_project(&config, &error) < 0)
+		return say_error(&error);
 	FOR_EACH(section, &config.prepares) {
-		if (!is_wanted(section, &wanted))
+		if (!wanted[section - config.prepares.items])
 			continue;
 		if (!began)
 			say("prepare runs outside the jar, with your network, files and variables");

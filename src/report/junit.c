@@ -61,19 +61,18 @@ static void add_problem(struct buf *out, enum verdict verdict, const char *messa
 
 static void add_stage(struct buf *out, const struct suite *suite, const struct stage *stage)
 {
-	const struct stage_result *result = &stage->result;
 	AUTO_FREE char *remark = suite_remark(suite, stage);
 
-	open_case(out, stage->section->name, result->wall_time);
+	open_case(out, stage->section->name, stage->result.wall_time);
 	if (stage->state != STAGE_ENDED) {
 		buf_add_text(out, "<skipped");
 		add_attribute(out, "message", remark);
 		buf_add_text(out, "/>");
 	} else if (!stage_passed(stage)) {
-		add_problem(out, result->verdict, remark, result->details);
-	} else if (*result->details) {
+		add_problem(out, stage->result.verdict, remark, stage->details);
+	} else if (*stage->details) {
 		buf_add_text(out, "<system-err>");
-		add_text(out, result->details);
+		add_text(out, stage->details);
 		buf_add_text(out, "</system-err>");
 	}
 	buf_add_text(out, "</testcase>\n");

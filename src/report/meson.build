@@ -1,7 +1,6 @@
 sources += files(
   'advice.c',
   'attempt-advice.c',
-  'findings.c',
   'host-probe.c',
   'junit.c',
   'record.c',

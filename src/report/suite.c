@@ -1,14 +1,18 @@
 #include "report/suite.h"
 
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
 #include "report/record.h"
 
 void suite_clear(struct suite *suite)
 {
 	FOR_EACH(stage, &suite->stages) {
-		free(stage->result.findings);
-		free(stage->result.details);
-		free(stage->result.record);
-		keeps_clear(&stage->result.keeps);
+		free(stage->findings);
+		free(stage->details);
+		free(stage->record);
+		outcome_clear(&stage->result);
 	}
 	free(suite->stages.items);
 	error_clear(&suite->error);
@@ -38,7 +42,7 @@ char *suite_remark(const struct suite *suite, const struct stage *stage)
 	const struct stage *need = suite_unmet_need(suite, stage);
 
 	if (stage->state == STAGE_ENDED)
-		return xstrdup(stage->result.findings);
+		return xstrdup(stage->findings);
 	if (suite->interrupted)
 		return xstrdup("the run was interrupted");
 	if (suite->error.what)
@@ -94,7 +98,7 @@ void suite_record(const struct suite *suite, struct json *json)
 	json_begin_array(json, "stages");
 	FOR_EACH(stage, &suite->stages)
 		if (stage->state == STAGE_ENDED)
-			json_raw(json, NULL, stage->result.record);
+			json_raw(json, NULL, stage->record);
 	json_end_array(json);
 	json_begin_array(json, "skipped");
 	FOR_EACH(stage, &suite->stages)
@@ -102,4 +106,114 @@ void suite_record(const struct suite *suite, struct json *json)
 			add_skipped(suite, stage, json);
 	json_end_array(json);
 	json_end_object(json);
+}
+
+/*
+ * A stage's outcome in few words, for a table of many
+ */
+
+#define DETAILS_MAX 100
+
+struct findings {
+	struct strv brief;
+	struct strv details;
+	size_t details_left_out;
+};
+
+static void add_detail(struct findings *findings, char *line)
+{
+	if (findings->details.len < DETAILS_MAX)
+		strv_take(&findings->details, text_printable(line));
+	else
+		findings->details_left_out++;
+	free(line);
+}
+
+static void add_both(struct findings *findings, char *text)
+{
+	strv_take(&findings->brief, text_printable(text));
+	add_detail(findings, text);
+}
+
+static void add_ending(struct findings *findings, const struct outcome *outcome)
+{
+	const struct error *error = outcome->error.what ? &outcome->error : &outcome->exec_error;
+	int status = outcome->status;
+
+	if (error->what)
+		add_both(findings, error_describe(error));
+	else if (outcome->timed_out)
+		add_both(findings, xstrdup("ran out of time"));
+	else if (outcome->ended && WIFSIGNALED(status))
+		add_both(findings, xasprintf("signal %d (%s)", WTERMSIG(status),
+					     strsignal(WTERMSIG(status))));
+	else if (outcome->ended && WEXITSTATUS(status))
+		add_both(findings, xasprintf("exit %d", WEXITSTATUS(status)));
+}
+
+static void add_attempts(struct findings *findings, const struct attempts *attempts)
+{
+	AUTO_FREE char *first = NULL;
+	uint64_t count = attempts->unlisted;
+
+	FOR_EACH(attempt, attempts) {
+		if (!attempt_offends(attempt))
+			continue;
+
+		AUTO_FREE char *target = host_format(attempt->host, attempt->port);
+		AUTO_FREE char *programs = strv_join(&attempt->programs, " > ");
+
+		add_detail(findings, xasprintf("blocked: %s %s x%" PRIu64 "%s%s%s%s",
+					       protocol_name(attempt->protocol), target,
+					       attempt->count, *programs ? " by " : "", programs,
+					       attempt->test ? " in " : "", attempt->test ?: ""));
+		first = first ?: text_printable(target);
+		count++;
+	}
+	if (count)
+		strv_take(&findings->brief, xasprintf("%" PRIu64 " network attempt%s (%s%s)", count,
+						      text_plural(count), first ?: "unlisted",
+						      first && count > 1 ? ", ..." : ""));
+}
+
+static void add_changes(struct findings *findings, const struct changes *changes)
+{
+	FOR_EACH(change, changes)
+		if (!change->kept)
+			add_detail(findings, xasprintf("%s: %s", change_kind_name(change->kind),
+						       change->path));
+	if (changes->dirt)
+		strv_take(&findings->brief, xasprintf("%" PRIu64 " changed path%s", changes->dirt,
+						      text_plural(changes->dirt)));
+}
+
+static void add_leaks(struct findings *findings, const struct leaks *leaks)
+{
+	FOR_EACH(leak, leaks)
+		add_detail(findings,
+			   xasprintf("left running: %s (pid %d)", leak->program, leak->pid));
+	if (leaks->len)
+		strv_take(&findings->brief, xasprintf("%zu process%s left running", leaks->len,
+						      leaks->len == 1 ? "" : "es"));
+}
+
+void stage_end(struct stage *stage, const struct settings *settings)
+{
+	const struct outcome *outcome = &stage->result;
+	struct findings findings = { 0 };
+
+	add_ending(&findings, outcome);
+	add_attempts(&findings, &outcome->attempts);
+	/* Every build changes its workspace: that is a finding only for those who asked. */
+	if (settings->fail_on & FAIL_ON_DIRTY)
+		add_changes(&findings, &outcome->changes);
+	add_leaks(&findings, &outcome->leaks);
+	if (findings.details_left_out)
+		strv_take(&findings.details, xasprintf("and %zu more", findings.details_left_out));
+
+	stage->state = STAGE_ENDED;
+	stage->findings = strv_join(&findings.brief, "; ");
+	stage->details = strv_join(&findings.details, "\n");
+	strv_clear(&findings.brief);
+	strv_clear(&findings.details);
 }

@@ -11,21 +11,14 @@ enum stage_state {
 	STAGE_ENDED,
 };
 
-struct stage_result {
-	enum verdict verdict;
-	int exit_code;
-	uint64_t wall_time;
-	char *findings; /* a few words for the table; "" for a clean run */
-	char *details;	/* a line for each finding */
-	char *record;	/* a JSON object, or NULL if none was asked for */
-	struct keeps keeps;
-};
-
 struct stage {
 	const struct section *section;
 	enum stage_state state;
 	bool named; /* it was asked for, and not just needed */
-	struct stage_result result;
+	struct outcome result;
+	char *findings; /* a few words for the table; "" for a clean run */
+	char *details;	/* a line for each finding */
+	char *record;	/* a JSON object, or NULL if none was asked for */
 };
 
 struct suite {
@@ -49,8 +42,8 @@ struct suite_counts {
 
 void suite_clear(struct suite *suite);
 
-/* Makes @outcome, in few words, the result of @stage. That leaves only its record to fill. */
-void stage_end(struct stage *stage, const struct settings *settings, const struct outcome *outcome);
+/* Ends @stage, which has its result, and puts that into words. */
+void stage_end(struct stage *stage, const struct settings *settings);
 
 bool stage_passed(const struct stage *stage);
 

@@ -1,10 +1,8 @@
 /* The selftest's world: a network and a /tmp of its own, with made-up hosts and secrets. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "batch/batch.h"
 #include "cmd/selftest/checks.h"
-#include "config/settings.h"
 
 /* The lab has a /tmp of its own, so none of these ever exists on the host. */
 #define LAB "/tmp/belljar-selftest"
@@ -48,21 +46,9 @@
  */
 int lab_enter(const char *program, bool *ipv6, struct error *error);
 
-/* The environment of a careless caller. Of the real one it holds only what belljar needs to run. */
-void lab_environment(struct strv *envp);
-
-/*
- * Moves this process into new network and mount namespaces, with the capabilities to set them up.
- * It keeps its ids, and a program that it executes gets no capability that the caller lacked.
- */
-int unshare_lab(struct error *error);
-
-/*
- * In the lab: returns that process, which listens already and dies with this one. It clears *@ipv6
- * if the host has no sockets of that family.
- */
-pid_t mocks_start(bool *ipv6, struct error *error);
-void mocks_stop(pid_t pid);
+/* In the lab: the servers, for a batch to serve. It clears *@ipv6 if there are no such sockets. */
+int mocks_open(struct loop_watches *mocks, bool *ipv6, struct error *error);
+void mocks_close(struct loop_watches *mocks);
 
 /*
  * Blocking sockets for the mock hosts and the probes. What fails returns -1 and sets errno.
@@ -75,8 +61,7 @@ int endpoint_connect(int type, const char *host, const char *port);
 int endpoint_bind(int type, const char *host, const char *port);
 
 /*
- * In the lab: runs the probes of one side, each group in a process of its own and all at once, and
- * notes what they observe. Each jar gets the @settings. Returns the signal that ended them, or 0.
+ * Enters the lab, runs the probes in jars with the @settings and again without, and fills
+ * @selftest. Returns the signal that cut it short, or 0. Open any file of the host's /tmp before.
  */
-int probe_jobs_run(struct selftest *selftest, enum side side, const char *program,
-		   const struct assignments *settings);
+int probe_jobs_run(struct selftest *selftest, const struct assignments *settings);

@@ -1,19 +1,15 @@
-/* The lab's servers: a web host, an echo, a name server and three agents, in one process. */
+/* The lab's servers: a web host, an echo, a name server and three agents. */
 #include "cmd/selftest/lab.h"
 
 #include <arpa/inet.h>
 #include <arpa/nameser.h>
 #include <errno.h>
 #include <netdb.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/process.h"
 
 #define PATIENCE_SECONDS 5
 
@@ -90,13 +86,14 @@ int endpoint_bind(int type, const char *host, const char *port)
 }
 
 /* Only the selftest's own probes and proxy can reach these, so each does the least that will do. */
-static void serve_web(int listener)
+static void serve_stream(void *data, uint32_t events)
 {
 	static const char reply[] = "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" MOCK_GREETING;
-	AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	AUTO_CLOSE int fd = accept4(*(int *)data, NULL, NULL, SOCK_CLOEXEC);
 	AUTO_BUF struct buf request = { 0 };
 	char chunk[1024];
 
+	(void)events;
 	limit_waits(fd);
 	while (!strstr(buf_text(&request), "\r\n\r\n")) {
 		ssize_t len = recv(fd, chunk, sizeof(chunk), 0);
@@ -106,11 +103,6 @@ static void serve_web(int listener)
 		buf_add(&request, chunk, len);
 	}
 	send(fd, reply, strlen(reply), MSG_NOSIGNAL);
-}
-
-static void serve_agent(int listener)
-{
-	close(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
 }
 
 /* Turns a query with one question into its reply: every name has MOCK_ADDRESS4, and no more. */
@@ -133,96 +125,61 @@ static void answer_query(struct buf *message)
 	buf_add(message, &address, sizeof(address));
 }
 
-static void serve_datagram(int fd, void (*change)(struct buf *message))
+/* What is too short for a query is echoed. */
+static void serve_datagram(void *data, uint32_t events)
 {
+	int fd = *(int *)data;
 	AUTO_BUF struct buf message = { 0 };
 	struct sockaddr_storage peer;
 	socklen_t peer_len = sizeof(peer);
 	char chunk[NS_PACKETSZ];
 	ssize_t len = recvfrom(fd, chunk, sizeof(chunk), 0, (struct sockaddr *)&peer, &peer_len);
 
+	(void)events;
 	if (len <= 0)
 		return;
 	buf_add(&message, chunk, len);
-	if (change)
-		change(&message);
+	answer_query(&message);
 	sendto(fd, message.data, message.len, 0, (struct sockaddr *)&peer, peer_len);
-}
-
-static void serve_echo(int fd)
-{
-	serve_datagram(fd, NULL);
-}
-
-static void serve_names(int fd)
-{
-	serve_datagram(fd, answer_query);
 }
 
 static const struct {
 	int type;
 	const char *host, *port;
-	void (*serve)(int fd);
 } servers[] = {
-	{ SOCK_STREAM, MOCK_ADDRESS4, MOCK_PORT, serve_web },
-	{ SOCK_STREAM, MOCK_ADDRESS6, MOCK_PORT, serve_web },
-	{ SOCK_STREAM, "127.0.0.1", MOCK_PORT, serve_web },
-	{ SOCK_DGRAM, MOCK_ADDRESS4, MOCK_PORT, serve_echo },
-	{ SOCK_DGRAM, MOCK_ADDRESS6, MOCK_PORT, serve_echo },
-	{ SOCK_DGRAM, "127.0.0.1", "53", serve_names },
-	{ SOCK_STREAM, LAB_HOME_AGENT, NULL, serve_agent },
-	{ SOCK_STREAM, LAB_TMP_AGENT, NULL, serve_agent },
-	{ SOCK_STREAM, LAB_ABSTRACT_AGENT, NULL, serve_agent },
+	{ SOCK_STREAM, MOCK_ADDRESS4, MOCK_PORT }, { SOCK_STREAM, MOCK_ADDRESS6, MOCK_PORT },
+	{ SOCK_STREAM, "127.0.0.1", MOCK_PORT },   { SOCK_DGRAM, MOCK_ADDRESS4, MOCK_PORT },
+	{ SOCK_DGRAM, MOCK_ADDRESS6, MOCK_PORT },  { SOCK_DGRAM, "127.0.0.1", "53" },
+	{ SOCK_STREAM, LAB_HOME_AGENT, NULL },	   { SOCK_STREAM, LAB_TMP_AGENT, NULL },
+	{ SOCK_STREAM, LAB_ABSTRACT_AGENT, NULL },
 };
 
-struct listeners {
-	struct pollfd fds[ARRAY_SIZE(servers)];
-	size_t len;
-};
-
-static void listeners_close(struct listeners *listeners)
+int mocks_open(struct loop_watches *mocks, bool *ipv6, struct error *error)
 {
-	while (listeners->len)
-		fd_close(&listeners->fds[--listeners->len].fd);
-}
-
-static int mocks_main(struct listeners *listeners, pid_t parent)
-{
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 || getppid() != parent)
-		return EXIT_FAILURE;
-	while (TEMP_FAILURE_RETRY(poll(listeners->fds, listeners->len, -1)) > 0)
-		for (size_t i = 0; i < listeners->len; i++)
-			if (listeners->fds[i].revents)
-				servers[i].serve(listeners->fds[i].fd);
-	return EXIT_FAILURE;
-}
-
-pid_t mocks_start(bool *ipv6, struct error *error)
-{
-	AUTO(listeners_close) struct listeners listeners = { 0 };
-	pid_t self = getpid();
-
+	mocks->items = xcalloc(ARRAY_SIZE(servers), sizeof(*mocks->items));
 	for (size_t i = 0; i < ARRAY_SIZE(servers); i++) {
-		int fd = endpoint_bind(servers[i].type, servers[i].host, servers[i].port);
+		struct loop_watch *mock = &mocks->items[mocks->len];
 
-		listeners.fds[listeners.len++] = (struct pollfd){ fd, POLLIN, 0 };
-		if (fd >= 0)
-			continue;
-		if (!strchr(servers[i].host, ':') || (*ipv6 && errno != EAFNOSUPPORT))
-			return error_set(error, errno, "cannot start the mock host at %s",
-					 servers[i].host);
-		*ipv6 = false;
+		*mock = (struct loop_watch){
+			endpoint_bind(servers[i].type, servers[i].host, servers[i].port),
+			servers[i].type == SOCK_STREAM ? serve_stream : serve_datagram, &mock->fd
+		};
+		if (mock->fd >= 0) {
+			mocks->len++;
+		} else if (strchr(servers[i].host, ':') && (!*ipv6 || errno == EAFNOSUPPORT)) {
+			*ipv6 = false;
+		} else {
+			error_set(error, errno, "cannot start the mock host at %s",
+				  servers[i].host);
+			return error_remedy(error, "check the limits that `ulimit -a` lists");
+		}
 	}
-
-	pid_t pid = fork();
-
-	if (pid == 0)
-		_exit(mocks_main(&listeners, self));
-	return pid < 0 ? error_set(error, errno, "cannot start the mock hosts") : pid;
+	return 0;
 }
 
-void mocks_stop(pid_t pid)
+void mocks_close(struct loop_watches *mocks)
 {
-	kill(pid, SIGKILL);
-	process_wait(pid);
+	FOR_EACH(mock, mocks)
+		fd_close(&mock->fd);
+	free(mocks->items);
 }

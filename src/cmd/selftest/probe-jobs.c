@@ -12,7 +12,6 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "batch/batch.h"
 
 /* clang-format off */
 static const char *const groups[] = {
@@ -25,6 +24,19 @@ static const char *const jar_words[] = {
 	"selftest", "supervise", "--", "--no-config", "--timeout", "60s",
 	"--workspace", (LAB_WORKSPACE), "--read", (LAB_SHOWN), "--env", "SELFTEST_PASSED", NULL,
 };
+
+/* The environment of a careless caller. Of the real one it holds only what belljar needs to run. */
+static const char *const variables[] = {
+	"HOME=" LAB_HOME, "PATH=" LAB_HOME "/.cargo/bin:/usr/bin:/bin",
+	"TZ=Asia/Tokyo", "LANG=de_DE.UTF-8", "LC_ALL=de_DE.UTF-8", "PYTHONHASHSEED=random",
+	"CFLAGS=" LAB_HARMLESS, "SELFTEST_PASSED=" LAB_HARMLESS,
+	"AWS_SECRET_ACCESS_KEY=" LAB_SECRET, "GITHUB_TOKEN=" LAB_SECRET, "NPM_TOKEN=" LAB_SECRET,
+	/* These look harmless, or start like a name that is passed on. */
+	"COLOUR=" LAB_SECRET, "CI_JOB=" LAB_SECRET, "LC_PAPER=" LAB_SECRET,
+	"SELFTEST_PASSED_NOT=" LAB_SECRET, NULL,
+};
+
+static const char *const inherited[] = { "LD_LIBRARY_PATH", "BELLJAR", "KUBERNETES_SERVICE_HOST" };
 
 /* What the outcome of a group's jar must list. */
 static const struct {
@@ -51,9 +63,9 @@ static const struct {
 
 struct probe_jobs {
 	struct selftest *selftest;
-	enum side side;
 	const char *program; /* belljar itself */
 	const struct assignments *settings;
+	enum side side;
 	int gate[2]; /* each probe stays until this pipe is closed */
 	struct batch batch;
 };
@@ -88,7 +100,10 @@ static void execute(void *data, struct job *job)
 	AUTO_STRV struct strv envp = { 0 };
 
 	build_argv(jobs, groups[job->index], &argv);
-	lab_environment(&envp);
+	strv_add_all(&envp, (char *const *)variables);
+	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
+		if (getenv(inherited[i]))
+			strv_take(&envp, xasprintf("%s=%s", inherited[i], getenv(inherited[i])));
 	umask(077);
 	if (pass_on(jobs->gate[0], STDIN_FILENO) && pass_on(job->channel, LAB_CHANNEL) &&
 	    pass_on(open(LAB_TMP_FILE, O_RDONLY | O_CLOEXEC), LAB_DESCRIPTOR))
@@ -105,13 +120,6 @@ static void close_gate_when_all_are_done(void *data)
 		if (job->state <= JOB_RUNNING && !strstr(buf_text(&job->output[0]), "\n\n"))
 			return;
 	fd_close(&jobs->gate[1]);
-}
-
-static int end_job(void *data, struct job *job)
-{
-	(void)job;
-	close_gate_when_all_are_done(data);
-	return 0;
 }
 
 static void note_outcome(struct selftest *selftest, const char *group,
@@ -186,19 +194,19 @@ static void note_job(struct selftest *selftest, enum side side, struct job *job)
 		note_failure(side, job, &selftest->error);
 }
 
-int probe_jobs_run(struct selftest *selftest, enum side side, const char *program,
-		   const struct assignments *settings)
+static int run_side(struct probe_jobs jobs, enum side side, struct loop_watches mocks)
 {
-	struct probe_jobs jobs = { selftest, side, program, settings, { -1, -1 } };
+	struct selftest *selftest = jobs.selftest;
 
+	jobs.side = side;
 	jobs.batch = (struct batch){
 		.len = ARRAY_SIZE(groups),
 		.width = ARRAY_SIZE(groups),
 		.output = OUTPUT_KEPT,
 		.disposable = true,
+		.watches = mocks,
 		.run = execute,
-		.ended = end_job,
-		.heard = close_gate_when_all_are_done,
+		.before_wait = close_gate_when_all_are_done,
 		.data = &jobs,
 	};
 	if (pipe2(jobs.gate, O_CLOEXEC) < 0 || batch_run(&jobs.batch) < 0) {
@@ -216,4 +224,25 @@ int probe_jobs_run(struct selftest *selftest, enum side side, const char *progra
 	fd_close(&jobs.gate[1]);
 	batch_clear(&jobs.batch);
 	return jobs.batch.interrupted;
+}
+
+int probe_jobs_run(struct selftest *selftest, const struct assignments *settings)
+{
+	AUTO_FREE char *program = fd_readlink(AT_FDCWD, "/proc/self/exe");
+	AUTO(mocks_close) struct loop_watches mocks = { 0 };
+	const struct probe_jobs jobs = { selftest, program, settings, .gate = { -1, -1 } };
+	struct error *error = &selftest->error;
+	int interrupted = 0;
+	bool ipv6;
+
+	/* A caller that ignores it would leave us no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+	if (!program) {
+		error_set(error, errno, "cannot find belljar's own file");
+		error_remedy(error, "mount -t proc proc /proc");
+	} else if (lab_enter(program, &ipv6, error) == 0 && mocks_open(&mocks, &ipv6, error) == 0) {
+		selftest->conditions |= ipv6 ? HAS_IPV6 : 0;
+		interrupted = run_side(jobs, SIDE_JAR, mocks);
+	}
+	return interrupted || error->what ? interrupted : run_side(jobs, SIDE_CONTROL, mocks);
 }

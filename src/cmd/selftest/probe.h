@@ -10,7 +10,7 @@ struct probe {
 	const char *group;
 	/* Returns an observation, which is never a value from the caller's environment or files. */
 	char *(*observe)(const char *target);
-	const char *target;
+	const char *target; /* of several, with spaces, the first that the jar gets wrong decides */
 };
 
 /* Each ends in a row without a check. */

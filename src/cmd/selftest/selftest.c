@@ -1,14 +1,10 @@
 /* belljar selftest: runs the probes in real jars, and again without, in a lab. */
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "batch/batch.h"
 #include "cmd/run.h"
 #include "cmd/selftest/lab.h"
 #include "cmd/selftest/probe.h"
@@ -111,40 +107,6 @@ static int run_part(const struct options *options, struct error *error)
 			  : probe_main(names[1], streq(names[0], "control"), error);
 }
 
-/* This process stays in the lab. Returns the signal that cut the selftest short, or 0. */
-static int run_in_lab(const struct assignments *settings, struct selftest *selftest)
-{
-	AUTO_FREE char *program = fd_readlink(AT_FDCWD, "/proc/self/exe");
-	struct error *error = &selftest->error;
-	bool ipv6;
-
-	if (!program) {
-		error_set(error, errno, "cannot find belljar's own file");
-		error_remedy(error, "mount -t proc proc /proc");
-		return 0;
-	}
-	/* A caller that ignores it would leave us no status to wait for. */
-	signal(SIGCHLD, SIG_DFL);
-	if (lab_enter(program, &ipv6, error) < 0)
-		return 0;
-
-	pid_t mocks = mocks_start(&ipv6, error);
-
-	if (mocks < 0) {
-		error_remedy(error, "check the limits that `ulimit -a` lists");
-		return 0;
-	}
-	if (ipv6)
-		selftest->conditions |= HAS_IPV6;
-
-	int interrupted = probe_jobs_run(selftest, SIDE_JAR, program, settings);
-
-	if (!interrupted && !error->what)
-		interrupted = probe_jobs_run(selftest, SIDE_CONTROL, program, settings);
-	mocks_stop(mocks);
-	return interrupted;
-}
-
 int cmd_selftest(const struct options *options)
 {
 	AUTO_RESULT_FILE struct result_file record = RESULT_FILE_INIT;
@@ -160,7 +122,6 @@ int cmd_selftest(const struct options *options)
 
 		return status < 0 ? say_error(&error) : status;
 	}
-	/* Before the lab covers /tmp. */
 	if (result_file_open(&record, "--record", options->record, &error) < 0)
 		return say_error(&error);
 	selftest_init(&selftest);
@@ -170,7 +131,7 @@ int cmd_selftest(const struct options *options)
 	if (geteuid() == 0 && stat("/proc/version", &kernel_file) == 0 && kernel_file.st_uid == 0)
 		selftest.conditions |= HAS_HOST_ROOT;
 
-	int interrupted = run_in_lab(&options->settings, &selftest);
+	int interrupted = probe_jobs_run(&selftest, &options->settings);
 
 	if (interrupted) {
 		process_suffer(interrupted);

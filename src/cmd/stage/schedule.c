@@ -103,9 +103,10 @@ static int end_stage(void *data, struct job *job)
 		answer_in_place_of(schedule, job);
 	config_settings(&schedule->run->config, stage->section->name,
 			&schedule->run->options->settings, &settings, &schedule->suite->error);
-	stage_end(stage, &settings, &job->outcome);
-	stage->result.record = TAKE(job->record);
-	outcome_clear(&job->outcome);
+	stage->result = job->outcome;
+	job->outcome = (struct outcome){ 0 };
+	stage->record = TAKE(job->record);
+	stage_end(stage, &settings);
 	schedule->ended++;
 	schedule->failed += !stage_passed(stage);
 	return 0;
@@ -141,8 +142,7 @@ static void close_group(void *data, const struct job *job)
 	fd_write_all(STDOUT_FILENO, end, strlen(end));
 	if (!stage_passed(stage))
 		say_annotation("error", title,
-			       *stage->result.findings ? stage->result.findings
-						       : stage_verdict_name(stage));
+			       *stage->findings ? stage->findings : stage_verdict_name(stage));
 }
 
 static void describe_progress(void *data, struct buf *line)

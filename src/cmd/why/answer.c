@@ -164,7 +164,7 @@ static void say_untried(const struct suspects *suspects)
 
 static void say_fails(const struct why *why)
 {
-	const struct outcome *open = why->has_open ? &why->open : &why->normal;
+	const struct outcome *open = why->open.wall_time ? &why->open : &why->normal;
 	AUTO_FREE char *before = describe_failure(why, &why->normal);
 	AUTO_FREE char *after = describe_failure(why, open);
 

@@ -115,16 +115,10 @@ static void add_variables(struct suspects *suspects, struct ids *ids)
 	add_callers_variables(suspects, true, ids);
 }
 
-static void add_all(struct ids *ids, const struct ids *more)
-{
-	FOR_EACH(id, more)
-		ids_add(ids, *id);
-}
-
 void suspects_gather(struct suspects *suspects, const struct plan *plan, struct id_sets *starts)
 {
 	unsigned int mode = plan->settings->workspace_mode;
-	struct ids all = { 0 }, variables = { 0 }, files = { 0 };
+	struct ids variables = { 0 }, files = { 0 };
 	AUTO(ids_clear) struct ids redacted = { 0 };
 
 	suspects->plan = plan;
@@ -135,16 +129,14 @@ void suspects_gather(struct suspects *suspects, const struct plan *plan, struct 
 	if (mode == WORKSPACE_AUTO || mode == WORKSPACE_OVERLAY)
 		ids_add(&files, suspects_add(suspects, SUSPECT_COPY, "copy"));
 
-	add_all(&all, &variables);
-	add_all(&all, &files);
+	struct ids all = ids_combine(&variables, ID_NONE, &files, files.len);
+
 	*LIST_ADD(starts) = all;
 	*LIST_ADD(starts) = variables;
 	*LIST_ADD(starts) = files;
 
 	/* Apart, since a file such as .git/config is read-only once it is shown as it is. */
 	hidden_add_withheld(suspects, false, &redacted);
-	if (!redacted.len)
-		return;
-	add_all(LIST_ADD(starts), &all);
-	add_all(&starts->items[starts->len - 1], &redacted);
+	if (redacted.len)
+		*LIST_ADD(starts) = ids_combine(&all, ID_NONE, &redacted, redacted.len);
 }

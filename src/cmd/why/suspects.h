@@ -1,7 +1,7 @@
 /* What the host has and the jar lacks, each as the setting that would bring it in. */
 #pragma once
 
-#include "batch/id-sets.h"
+#include "batch/search.h"
 #include "plan/plan.h"
 
 enum suspect_kind {

@@ -1,9 +1,8 @@
 /* belljar why: its trials, each one run of the command with some suspects, and what it says. */
 #pragma once
 
-#include "batch/search.h"
+#include "batch/batch.h"
 #include "cmd/why/suspects.h"
-#include "outcome/outcome.h"
 
 struct why {
 	struct suspects suspects; /* with the plan of the normal jar, whose doors are shut */
@@ -12,17 +11,17 @@ struct why {
 	size_t jobs;
 	uint64_t began;
 
+	struct batch batch; /* the latest, with a job for each of the sets */
+	const struct ids *sets;
+	bool *passed;
+
 	size_t runs;	       /* that came to their end */
 	struct outcome normal; /* of the first run with no suspect */
-	struct outcome open;   /* of the first run with any */
-	bool has_normal, has_open;
-	int interrupted;    /* the signal that asked belljar to end, or 0 */
-	struct error error; /* why a trial says nothing about the command */
+	struct outcome open;   /* of the first run with any; without one, its `wall_time` is 0 */
+	int interrupted;       /* the signal that asked belljar to end, or 0 */
+	struct error error;    /* why a trial says nothing about the command */
 	struct search_result result;
 };
-
-/* The search's `run`, for the struct why in @data. No trial leaves a trace, or is left running. */
-int trials_run(void *data, const struct ids *sets, size_t count, bool *passed);
 
 /* The verdict that a real run would get for the @outcome of a trial, in which nothing is kept. */
 enum verdict trial_verdict(const struct why *why, const struct outcome *outcome);

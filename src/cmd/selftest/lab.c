@@ -1,10 +1,7 @@
 #include "cmd/selftest/lab.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/rtnetlink.h>
-#include <net/if.h>
 #include <sched.h>
 #include <sys/capability.h>
 #include <sys/stat.h>
@@ -130,33 +127,17 @@ static const struct {
 };
 /* clang-format on */
 
-static int add_address(int netlink, int family, const char *text)
-{
-	size_t len = family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr);
-	const struct ifaddrmsg address = { family, 8 * len, IFA_F_NODAD, RT_SCOPE_UNIVERSE,
-					   LOOPBACK_INDEX };
-	struct netlink_batch batch = { 0 };
-	struct in6_addr bytes;
-
-	inet_pton(family, text, &bytes);
-	mnl_attr_put(netlink_add(&batch, RTM_NEWADDR, NLM_F_CREATE, &address, sizeof(address)),
-		     IFA_LOCAL, len, &bytes);
-	return netlink_command(netlink, &batch);
-}
-
 static int make_network(bool *ipv6, struct error *error)
 {
-	const struct ifinfomsg link = { .ifi_index = LOOPBACK_INDEX,
-					.ifi_flags = IFF_UP,
-					.ifi_change = IFF_UP };
 	AUTO_CLOSE int netlink = netlink_open(NETLINK_ROUTE);
 	struct netlink_batch batch = { 0 };
 
-	netlink_add(&batch, RTM_NEWLINK, 0, &link, sizeof(link));
-	if (netlink < 0 || netlink_command(netlink, &batch) < 0 ||
-	    add_address(netlink, AF_INET, MOCK_ADDRESS4) < 0)
+	netlink_add_loopback_up(&batch);
+	netlink_add_loopback_address(&batch, AF_INET, MOCK_ADDRESS4, NULL, 32);
+	if (netlink < 0 || netlink_command(netlink, &batch) < 0)
 		return error_set(error, errno, "cannot bring up the selftest's loopback");
-	*ipv6 = add_address(netlink, AF_INET6, MOCK_ADDRESS6) == 0;
+	netlink_add_loopback_address(&batch, AF_INET6, MOCK_ADDRESS6, NULL, 128);
+	*ipv6 = netlink_command(netlink, &batch) == 0;
 	return 0;
 }
 

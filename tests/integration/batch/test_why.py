@@ -385,6 +385,13 @@ def test_every_write_is_thrown_away(jar, options):
     assert (jar.workspace / "report").exists() and log.read_text() == "x\n"
 
 
+def test_a_change_that_is_not_kept_fails_a_trial_as_it_does_a_run(user_jar):
+    options = ("--keep", "report", "--fail-on", "dirty")
+    assert "already passes" in why(user_jar, "touch report", *options).check().stderr
+    result = why(user_jar, "touch report other", *options).check(1)
+    assert "in the normal jar (dirty), and in the most open one (dirty)" in result.stderr
+
+
 def test_a_missing_folder_to_write_is_not_made_in_a_read_only_workspace(jar):
     result = why(jar, "touch out/f && ! touch f", "--read", ".", "--write", "out").check()
     assert "already passes" in result.stderr and not any(jar.workspace.iterdir())

@@ -79,8 +79,6 @@ struct batch {
 	int output_failure; /* the errno with which output was first lost, or 0 */
 };
 
-#define AUTO_BATCH AUTO(batch_clear)
-
 /*
  * Runs the jobs; none starts after a request to end, or once output is lost. Ctrl-Z stops them
  * along with this process. Like jar_run(), it takes this process's signals and leaves them blocked.

@@ -22,17 +22,6 @@ struct unsealed_command {
 	int interrupted;
 };
 
-static void set_variables(const struct values *env)
-{
-	FOR_EACH(value, env) {
-		const char *sign = strchr(value->text, '=');
-		AUTO_FREE char *name = sign ? xstrndup(value->text, sign - value->text) : NULL;
-
-		if (name)
-			setenv(name, sign + 1, 1);
-	}
-}
-
 /*
  * Only a group of its own lets a signal reach all that the shell started. On a terminal that would
  * cut a password prompt off from the keyboard, so there it takes a timeout to justify it.
@@ -48,7 +37,9 @@ static int start(struct unsealed_command *child, char *const *argv, const struct
 	if (child->pid)
 		return child->pid;
 
-	set_variables(&settings->env);
+	FOR_EACH(value, &settings->env)
+		if (strchr(value->text, '='))
+			putenv(value->text);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	execv(argv[0], argv);
 	_exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);

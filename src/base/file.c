@@ -195,9 +195,6 @@ static int swap_in_apart(const void *swap)
  */
 static int swap_whole(const struct swap *swap)
 {
-	/* A child's result is lost while the caller's SIG_IGN for SIGCHLD holds. */
-	signal(SIGCHLD, SIG_DFL);
-
 	pid_t pid = process_call(swap_in_apart, swap);
 
 	return pid < 0 ? swap_in(swap) : process_result(pid);
@@ -221,7 +218,9 @@ static int name_nameless(const struct draft *draft, const char *name, const stru
 
 int draft_commit(struct draft *draft, const char *name, const struct stat *old)
 {
-	/* Against a crash, ext4 starts this by itself before a rename, but not before an exchange.
+	/*
+	 * Against a crash, ext4 starts this by itself before a rename, but not before an
+	 * exchange.
 	 */
 	if (old && old->st_mode && draft->fd >= 0)
 		sync_file_range(draft->fd, 0, 0, SYNC_FILE_RANGE_WRITE);

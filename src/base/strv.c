@@ -28,6 +28,15 @@ void strv_add_all(struct strv *strv, char *const *texts)
 		strv_add(strv, *texts);
 }
 
+void strv_printf(struct strv *strv, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	strv_take(strv, xvasprintf(format, args));
+	va_end(args);
+}
+
 void strv_split(struct strv *strv, const char *text, char separator)
 {
 	const char *end;

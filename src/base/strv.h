@@ -18,6 +18,7 @@ void strv_clear(struct strv *strv);
 void strv_take(struct strv *strv, char *text);
 void strv_add(struct strv *strv, const char *text);
 void strv_add_all(struct strv *strv, char *const *texts);
+PRINTF(2, 3) void strv_printf(struct strv *strv, const char *format, ...);
 
 /* Appends the pieces of @text between each @separator, empty ones too. */
 void strv_split(struct strv *strv, const char *text, char separator);

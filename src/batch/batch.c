@@ -111,7 +111,6 @@ static int watch_signals(struct pool *pool)
 	if (!pool->shares_terminal)
 		sigaddset(&set, SIGTSTP);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	signal(SIGCHLD, SIG_DFL);
 
 	pool->signals.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	return pool->signals.fd < 0 ? -1 : loop_watch(&pool->loop, &pool->signals, EPOLLIN);

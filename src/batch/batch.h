@@ -63,8 +63,7 @@ struct batch {
 	struct job *(*next)(void *data);
 	/* Its process is gone. To return -1 kills the other jobs, and ends the batch. */
 	int (*ended)(void *data, struct job *job);
-	/* Comes before each wait: jobs may have ended since, or added to the output that is kept.
-	 */
+	/* Comes before each wait. Jobs may have ended since, or added to their kept output. */
 	void (*before_wait)(void *data);
 	/* Between these two comes the output of the job, and of no other. */
 	void (*before_output)(void *data, const struct job *job);

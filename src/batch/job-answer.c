@@ -58,7 +58,7 @@ static void pass_lists(struct transfer *transfer, struct outcome *outcome)
 		PASS(transfer, change->kept);
 	}
 	PASS(transfer, outcome->changes.unlisted);
-	PASS(transfer, outcome->changes.dirt);
+	PASS(transfer, outcome->changes.not_kept);
 	PASS_LEN(transfer, &outcome->keeps);
 	FOR_EACH(keep, &outcome->keeps) {
 		pass_text(transfer, &keep->glob);

@@ -182,8 +182,8 @@ static void examine_python(int dir, struct project_commands *commands)
 		strv_add(&commands->prepare, "uv sync --locked --all-extras");
 	} else if (requirements.len) {
 		strv_add(&commands->prepare, "test -d .venv || python3 -m venv .venv");
-		strv_take(&commands->prepare,
-			  xasprintf(VENV_PYTHON " -m pip install%s pytest", requirements.data));
+		strv_printf(&commands->prepare, VENV_PYTHON " -m pip install%s pytest",
+			    requirements.data);
 	}
 	if (commands->prepare.len || has(dir, VENV_PYTHON))
 		strv_add(&commands->run, VENV_PYTHON " -m pytest");
@@ -213,9 +213,8 @@ static void examine_cmake(int dir, struct project_commands *commands)
 
 	if (fetches)
 		strv_add(&commands->prepare, "cmake -B " BUILD_FOLDER);
-	strv_take(&commands->run,
-		  xasprintf("cmake -B " BUILD_FOLDER "%s",
-			    fetches ? " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" : ""));
+	strv_printf(&commands->run, "cmake -B " BUILD_FOLDER "%s",
+		    fetches ? " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" : "");
 	strv_add(&commands->run, "cmake --build " BUILD_FOLDER " -j \"$(nproc)\"");
 	strv_add(&commands->run,
 		 "ctest --test-dir " BUILD_FOLDER " --output-on-failure --no-tests=error");
@@ -232,11 +231,11 @@ static void examine_maven(int dir, struct project_commands *commands)
 	 * dependency:go-offline misses Surefire's provider, which is chosen only once test classes
 	 * are found. So let it find the classes, and match none of their methods.
 	 */
-	strv_take(&commands->prepare,
-		  xasprintf("%s -B test '-Dtest=*#onlyFetch' -DfailIfNoTests=false "
-			    "-Dsurefire.failIfNoSpecifiedTests=false",
-			    maven));
-	strv_take(&commands->run, xasprintf("%s -B --offline test", maven));
+	strv_printf(&commands->prepare,
+		    "%s -B test '-Dtest=*#onlyFetch' -DfailIfNoTests=false "
+		    "-Dsurefire.failIfNoSpecifiedTests=false",
+		    maven);
+	strv_printf(&commands->run, "%s -B --offline test", maven);
 }
 
 static void examine_make(int dir, struct project_commands *commands)

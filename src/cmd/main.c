@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/say.h"
@@ -127,6 +128,8 @@ int main(int argc, char **argv)
 	/* Threads may still be looking names up, so no exit handler must run. */
 	if (argc == 1 && streq(argv[0], PROXY_NAME))
 		_exit(proxy_main());
+	/* If the caller left it ignored, the kernel would throw every child's status away. */
+	signal(SIGCHLD, SIG_DFL);
 
 	const struct subcommand *subcommand = find_subcommand(named ? argv[1] : "run", &error);
 

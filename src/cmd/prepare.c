@@ -85,7 +85,6 @@ static int run_unsealed(char *const *argv, const struct settings *settings, stru
 
 	caller_ending_signals(&set);
 	sigaddset(&set, SIGCHLD);
-	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &set, &before);
 	if (start(&child, argv, settings, &before) < 0)
 		return error_set(error, errno, "cannot start %s", argv[0]);

@@ -263,8 +263,7 @@ static int assign_word(struct config_parser *parser, const struct setting *setti
 		return value_blame(word, key, error);
 	if (assign(parser, setting, word->text, word->origin, error) == 0)
 		return 0;
-	/* The setting's own check knows that `dirty,leak` is wrong, but not why. IPv6 has its
-	 * brackets. */
+	/* The setting's own check cannot say why `dirty,leak` is wrong. IPv6 has its brackets. */
 	if (is_odd && (strpbrk(*spelling, ",;#") || !strchr(*spelling, ':')))
 		error_remedy(error, "%s: %s", typo.what, typo.remedy);
 	return -1;

@@ -340,8 +340,8 @@ static int add_program(const struct script *script, bool takes_args, syntax_chec
 		result = error_remedy(error, "move the commands to a script");
 	}
 	if (result == 0)
-		strv_take(argv, xasprintf("%s%s", is_one_call(&program) ? "exec " : "",
-					  buf_text(&program.text)));
+		strv_printf(argv, "%s%s", is_one_call(&program) ? "exec " : "",
+			    buf_text(&program.text));
 	if (!program.failure.what)
 		return result;
 	error_set(error, program.failure.code, "%s: %s", script->origins.items[0],

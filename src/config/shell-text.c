@@ -1,6 +1,5 @@
 /* A program for the shell while it is put together. Only the shell knows its grammar: we ask it. */
 #include <errno.h>
-#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,15 +20,11 @@
 /* Returns the wait status of a shell that parses @input, and copies what it reads to @echo. */
 static int parse(int input, int echo)
 {
-	char *const argv[] = { (char *)"sh", (char *)"-nv", NULL }, *const no_variables[] = {
-		NULL
-	};
+	char *const argv[] = { (char *)"sh", (char *)"-nv", NULL };
+	char *const no_variables[] = { NULL };
 	posix_spawn_file_actions_t actions;
-	struct sigaction callers;
 	pid_t pid = -1;
 
-	/* If the caller left SIGCHLD ignored, the kernel would throw the status away. */
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &callers);
 	posix_spawn_file_actions_init(&actions);
 	errno = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO) ?:
 			posix_spawn_file_actions_adddup2(&actions, echo, STDERR_FILENO) ?:
@@ -38,7 +33,6 @@ static int parse(int input, int echo)
 	int status = errno ? -1 : process_wait(pid);
 
 	posix_spawn_file_actions_destroy(&actions);
-	sigaction(SIGCHLD, &callers, NULL);
 	return status;
 }
 

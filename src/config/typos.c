@@ -365,7 +365,7 @@ static void add_absent(const char *key, const struct values *values, struct strv
 		AUTO_FREE char *path = expand(value, value->text);
 
 		if (path && is_absent(key, value))
-			strv_take(lines, xasprintf("%s %s", key, path));
+			strv_printf(lines, "%s %s", key, path);
 	}
 }
 

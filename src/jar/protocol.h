@@ -63,8 +63,7 @@ int jar_await(const struct jar *jar, enum jar_message type, struct error *error)
 void jar_send_fallback(const struct jar *jar, const struct mount *mount, struct fallback fallback);
 void jar_send_error(const struct jar *jar, const struct error *error);
 
-/* In the jar's user namespace, once that is mapped: becomes its user, and keeps the capabilities.
- */
+/* Once the jar's user namespace is mapped: becomes its user, and keeps the capabilities. */
 int jar_become_user(const struct jar *jar, struct error *error);
 
 /* A detached copy of the host's mounts for @mount, as restricted as that is. Else -1 and errno. */

@@ -69,7 +69,7 @@ static enum verdict find_verdict(const struct outcome *outcome, const struct set
 	/* A command that takes a signal and still passes has passed. */
 	if (outcome->status != 0)
 		return outcome->interrupted ? VERDICT_INTERRUPTED : VERDICT_FAILED;
-	if ((settings->fail_on & FAIL_ON_DIRTY) && outcome->changes.dirt)
+	if ((settings->fail_on & FAIL_ON_DIRTY) && outcome->changes.not_kept)
 		return VERDICT_DIRTY;
 	if ((settings->fail_on & FAIL_ON_LEAK) && outcome->leaks.len)
 		return VERDICT_LEAK;

@@ -78,7 +78,7 @@ struct changes {
 	struct change *items;
 	size_t len;
 	uint64_t unlisted;
-	uint64_t dirt; /* how many, listed or not, are not kept */
+	uint64_t not_kept; /* how many, listed or not, are not kept */
 };
 
 struct leak {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -51,6 +52,11 @@ unsigned int caller_depth(void)
 
 	text_to_number(getenv("BELLJAR") ?: "", 1000, &depth);
 	return depth;
+}
+
+bool caller_has_jar_listener(void)
+{
+	return syscall(SYS_renameat2, -1, NULL, -1, NULL, ASK_FOR_JAR) == 0;
 }
 
 int caller_identify(struct caller *caller, struct error *error)

@@ -27,3 +27,9 @@ int caller_identify(struct caller *caller, struct error *error);
 
 /* How many jars deep this process is. */
 unsigned int caller_depth(void);
+
+/* Flags of renameat2() that the kernel refuses, and that a jar's init answers with 0. */
+#define ASK_FOR_JAR 0x6a617200U
+
+/* Whether the init of an outer jar answers this process's system calls. */
+bool caller_has_jar_listener(void);

@@ -159,8 +159,8 @@ static void describe_upstream(const struct upstream *upstream, const char *what,
 
 	AUTO_FREE char *where = host_format(upstream->host.text, upstream->port);
 
-	strv_take(lines, xasprintf("%s go on through the caller's proxy at %s%s", what, where,
-				   upstream->credentials ? ", with its password" : ""));
+	strv_printf(lines, "%s go on through the caller's proxy at %s%s", what, where,
+		    upstream->credentials ? ", with its password" : "");
 }
 
 const struct upstream *upstreams_choose(const struct upstreams *upstreams, const struct host *host,
@@ -321,23 +321,21 @@ void doors_describe(const struct doors *doors, struct strv *lines)
 	FOR_EACH(pattern, &doors->allow) {
 		AUTO_FREE char *text = host_pattern_format(pattern);
 
-		strv_take(lines, xasprintf("allow %s%s, through the proxy at " PROXY_ADDRESS ":%u",
-					   text, pattern->port ? "" : " on ports 80 and 443",
-					   doors->proxy_port));
+		strv_printf(lines, "allow %s%s, through the proxy at " PROXY_ADDRESS ":%u", text,
+			    pattern->port ? "" : " on ports 80 and 443", doors->proxy_port);
 	}
 	describe_upstream(&doors->upstreams.for_http, "http:// requests", lines);
 	describe_upstream(&doors->upstreams.for_tunnels, "tunnels", lines);
 	FOR_EACH(forward, &doors->forwards) {
 		AUTO_FREE char *target = host_format(forward->host.text, forward->port);
 
-		strv_take(lines,
-			  xasprintf("forward port %u to %s outside", forward->jar_port, target));
+		strv_printf(lines, "forward port %u to %s outside", forward->jar_port, target);
 	}
 	FOR_EACH(publication, &doors->publications) {
 		AUTO_FREE char *where = host_format("127.0.0.1", publication->host_port);
 
-		strv_take(lines, xasprintf("publish port %u at %s%s outside", publication->jar_port,
-					   publication->host_port ? "" : "a free port of ", where));
+		strv_printf(lines, "publish port %u at %s%s outside", publication->jar_port,
+			    publication->host_port ? "" : "a free port of ", where);
 	}
 }
 

@@ -98,7 +98,7 @@ const char *env_get(const struct env *env, const char *name)
 void env_export(const struct env *env, struct strv *envp)
 {
 	FOR_EACH(variable, env)
-		strv_take(envp, xasprintf("%s=%s", variable->name, variable->value));
+		strv_printf(envp, "%s=%s", variable->name, variable->value);
 }
 
 /* clang-format off */

@@ -127,7 +127,9 @@ static void copy_ssh_includes(struct plan *plan)
 		if (!text || i == 0 || !may_copy(plan, path))
 			continue;
 
-		/* The copy replaces a link, not its target: systemd's would cost /usr an overlay.
+		/*
+		 * The copy replaces a link, not its target: systemd's would cost /usr an
+		 * overlay.
 		 */
 		AUTO_FREE char *parent = path_parent(path);
 		AUTO_FREE char *folder = path_resolve(parent, NULL);

@@ -4,7 +4,6 @@
 #include "base/strv.h"
 #include "config/host.h"
 #include "config/settings.h"
-
 #include "plan/caller.h"
 #include "plan/doors.h"
 #include "plan/env.h"
@@ -34,8 +33,8 @@ struct guard {
 
 /* Host paths that a jar is shown beyond its settings, for a trial of what a command needs. */
 struct borrowed {
-	struct strv writable,
-		read_only;   /* through an overlay or a copy; one that is gone is skipped */
+	/* Each is shown through an overlay or a copy. One that is gone is skipped. */
+	struct strv writable, read_only;
 	struct strv folders; /* an empty folder stands in for each */
 };
 
@@ -94,8 +93,7 @@ struct plan {
 
 #define AUTO_PLAN AUTO(plan_clear)
 
-/* Fills @plan, which is all zeroes, from this process's environment and folder, and the host's
- * files. */
+/* Fills @plan, which is all zeroes, from this process's environment and the host's files. */
 int plan_make(struct plan *plan, const struct invocation *asked, struct error *error);
 
 void plan_clear(struct plan *plan);

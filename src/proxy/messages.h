@@ -47,8 +47,7 @@ struct proxy_config {
 	pid_t supervisor;
 	struct doors doors;
 	int init;  /* the channel to it */
-	int files; /* to each byte, the supervisor answers with a message for each of lookup_files
-		    */
+	int files; /* the supervisor answers each byte with a message for each of lookup_files */
 	struct published_port {
 		int fd;
 		uint16_t port;

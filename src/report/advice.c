@@ -16,15 +16,6 @@
 #define ARGUMENTS_MAX 256
 #define NAMES_SHOWN 5
 
-void advice_line(struct strv *lines, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	strv_take(lines, xvasprintf(format, args));
-	va_end(args);
-}
-
 /*
  * A command that could not be run
  */
@@ -156,7 +147,7 @@ static void explain_losses(const struct traffic *traffic, struct strv *hints)
 
 		AUTO_FREE char *target = host_format(use->host, use->port);
 
-		advice_line(
+		strv_printf(
 			hints,
 			"%s: at least %" PRIu64
 			" byte%s never reached %s%s; make the command wait for an answer before it exits",
@@ -177,7 +168,7 @@ static void explain_failures(const struct traffic *traffic, struct strv *hints)
 						 ? xasprintf("port %u in the jar", use->jar_port)
 						 : host_format(use->host, use->port);
 
-		advice_line(hints, "%s: %" PRIu64 " connection%s to %s failed: %s",
+		strv_printf(hints, "%s: %" PRIu64 " connection%s to %s failed: %s",
 			    door_kind_name(use->kind), use->failures, text_plural(use->failures),
 			    target, use->cause);
 	}
@@ -207,7 +198,7 @@ static void explain_git(const struct plan *plan, struct outcome *outcome)
 		if (outcome->git_tried_head && path_below(entry->path, logs))
 			add_flag(&flags, plan, "--write", entry->path);
 	if (flags.len)
-		advice_line(
+		strv_printf(
 			&outcome->hints,
 			"some of git's files were read-only; if the command must change them, pass%s",
 			flags.data);
@@ -225,7 +216,7 @@ static void explain_withheld(const struct plan *plan, struct strv *hints)
 	if (count > NAMES_SHOWN)
 		buf_printf(&flags, "; `belljar explain` lists the other %zu", count - NAMES_SHOWN);
 	if (count)
-		advice_line(
+		strv_printf(
 			hints,
 			"the jar left out %s that may hold secrets; if the command needs %s, pass%s",
 			count == 1 ? "an untracked file" : "untracked files",
@@ -260,13 +251,13 @@ void exposure_list(const struct plan *plan, struct strv *warnings)
 	int groups = getgroups(1, &only);
 
 	FOR_EACH(folder, &plan->skimmed)
-		advice_line(
+		strv_printf(
 			warnings,
 			"%s is too crowded for a full search for credentials: cover any that lie there with --hide PATH",
 			*folder);
 	FOR_EACH(variable, &plan->env)
 		if (variable_looks_secret(variable->name))
-			advice_line(
+			strv_printf(
 				warnings,
 				"the variable %s looks like a secret: drop it from the env setting unless the tests need it",
 				variable->name);

@@ -31,6 +31,3 @@ char *keeps_describe(const struct keeps *keeps);
 
 /* Appends a line for each way in which a jar may still show a secret, but never its value. */
 void exposure_list(const struct plan *plan, struct strv *warnings);
-
-/* Appends one line. */
-PRINTF(2, 3) void advice_line(struct strv *lines, const char *format, ...);

@@ -57,9 +57,9 @@ static void advise_on_bypass(const struct attempt *attempt, const char *forward,
 	const struct strv *programs = &attempt->programs;
 	AUTO_FREE char *word = text_shell_word(forward);
 
-	advice_line(lines, "%s is allowed, but %s went around the proxy", attempt->host,
+	strv_printf(lines, "%s is allowed, but %s went around the proxy", attempt->host,
 		    programs->len ? programs->items[programs->len - 1] : "the client");
-	advice_line(lines,
+	strv_printf(lines,
 		    "make it use HTTPS_PROXY, or point it at localhost and pass --forward %s",
 		    word);
 }
@@ -118,7 +118,7 @@ static void advise_on_blackhole(const struct attempts *attempts, bool failed, st
 		bool fits = can_be_swallowed(attempt) && (failed || is_reserved(attempt));
 
 		if (fits)
-			advice_line(lines,
+			strv_printf(lines,
 				    "if a test expects a timeout or no answer, pass --blackhole %s",
 				    word);
 		if (fits || !failed)
@@ -154,7 +154,7 @@ void advice_on_attempts(const struct attempts *attempts, const struct doors *doo
 					"that use HTTPS_PROXY, and --forward any other");
 		strv_take(lines, advise_by_example(example, several));
 	} else if (!bypassed) {
-		advice_line(lines, "mock %s, or pass --attempts warn to tolerate every attempt",
+		strv_printf(lines, "mock %s, or pass --attempts warn to tolerate every attempt",
 			    several ? "them" : "it");
 	}
 }

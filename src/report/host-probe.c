@@ -14,7 +14,6 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "jar/init/calls/listener.h"
 #include "plan/caller.h"
 
 #define PACKAGED_PATH "/usr/bin/belljar"
@@ -74,7 +73,7 @@ static bool is_filtered(void)
 {
 	long filters = read_number("/proc/self/status", "\nSeccomp_filters:");
 	/* Each jar has one, and the outermost a second for its listener. */
-	long ours = (long)caller_depth() + (listener_probe() == LISTENING_OUTER);
+	long ours = (long)caller_depth() + caller_has_jar_listener();
 
 	return filters < 0 ? prctl(PR_GET_SECCOMP) > 0 : filters > ours;
 }

@@ -78,7 +78,7 @@ static void add_changes(struct json *json, const struct changes *changes)
 	}
 	json_end_array(json);
 	json_int(json, "changes_unlisted", (int64_t)changes->unlisted);
-	json_int(json, "changes_not_kept", (int64_t)changes->dirt);
+	json_int(json, "changes_not_kept", (int64_t)changes->not_kept);
 	json_begin_array(json, "kept");
 	FOR_EACH(change, changes)
 		if (change->kept && change->kind != CHANGE_DELETED)

@@ -48,20 +48,20 @@ static void add_profile(struct strv *out, const struct host_policy *host)
 	AUTO_FREE char *name = host_profile_name(plain ? path : USUAL_PATH);
 
 	if (plain && host->profile_installed) {
-		advice_line(out, "load belljar's profile: " LOAD_PROFILE, name);
+		strv_printf(out, "load belljar's profile: " LOAD_PROFILE, name);
 		return;
 	}
 	if (!plain)
-		advice_line(out, "copy belljar to " USUAL_PATH ", a path that a profile can name");
+		strv_printf(out, "copy belljar to " USUAL_PATH ", a path that a profile can name");
 	strv_add(
 		out,
 		"install belljar's profile, which lets belljar and all that it runs use user namespaces:");
-	advice_line(
+	strv_printf(
 		out,
 		"  echo 'abi <abi/4.0>, profile %s %s flags=(unconfined) { userns, }' | sudo tee " APPARMOR_FOLDER
 		"%s",
 		name, plain ? path : USUAL_PATH, name);
-	advice_line(out, "  " LOAD_PROFILE, name);
+	strv_printf(out, "  " LOAD_PROFILE, name);
 }
 
 static void explain_filter(struct strv *out, const struct host_policy *host)
@@ -74,7 +74,7 @@ static void explain_filter(struct strv *out, const struct host_policy *host)
 static bool explain_module(struct strv *out, const struct host_policy *host)
 {
 	if (host->apparmor) {
-		advice_line(out, "the AppArmor profile %s confines belljar", host->apparmor);
+		strv_printf(out, "the AppArmor profile %s confines belljar", host->apparmor);
 		if (host->runtime)
 			add_lift(out, host);
 		else
@@ -82,16 +82,16 @@ static bool explain_module(struct strv *out, const struct host_policy *host)
 				out,
 				"start belljar from outside it, or give it the rules `userns, capability, mount, umount, pivot_root,`");
 	} else if (host->userns_restricted) {
-		advice_line(
+		strv_printf(
 			out,
 			"AppArmor allows an unprivileged user namespace no rights here: " APPARMOR_SYSCTL
 			" is 1");
 		add_profile(out, host);
-		advice_line(out, "or, for every program%s: sudo sysctl " APPARMOR_SYSCTL "=0",
+		strv_printf(out, "or, for every program%s: sudo sysctl " APPARMOR_SYSCTL "=0",
 			    host->runtime ? ", on the container's host"
 					  : ", as on a throwaway CI machine");
 	} else if (host->selinux) {
-		advice_line(out, "SELinux confines belljar as %s", host->selinux);
+		strv_printf(out, "SELinux confines belljar as %s", host->selinux);
 		strv_add(
 			out,
 			"in a container, pass --security-opt label=disable; elsewhere `ausearch -m avc -ts recent` names the rule");
@@ -125,7 +125,7 @@ static void explain_refused_rights(struct strv *out, const struct host_policy *h
 		return;
 	if (host->filtered)
 		explain_filter(out, host);
-	advice_line(
+	strv_printf(
 		out,
 		"%sthe host makes a user namespace but allows it no rights, as Ubuntu's AppArmor does with " APPARMOR_SYSCTL
 		"=1",
@@ -171,7 +171,7 @@ static void explain_refused_call(struct strv *out, const struct host_policy *hos
 static void explain_refused_proc(struct strv *out, const struct host_policy *host)
 {
 	if (host->masked_proc)
-		advice_line(out,
+		strv_printf(out,
 			    "the host's /proc is masked (at %s), so the kernel refuses a fresh one",
 			    host->masked_proc);
 	else if (!explain_module(out, host))
@@ -226,15 +226,15 @@ static void explain_quota(struct strv *out, const struct host_policy *host)
 			out,
 			"run fewer jars at once, or raise the user.max_*_namespaces that `sysctl user` lists");
 	} else if (limit == 0) {
-		advice_line(out, "these namespaces are switched off: user.max_%s_namespaces is 0",
+		strv_printf(out, "these namespaces are switched off: user.max_%s_namespaces is 0",
 			    name);
-		advice_line(out, "allow them: sudo sysctl user.max_%s_namespaces=16384", name);
+		strv_printf(out, "allow them: sudo sysctl user.max_%s_namespaces=16384", name);
 	} else {
-		advice_line(
+		strv_printf(
 			out,
 			"the quota user.max_%s_namespaces is used up, here or in an outer namespace, or namespaces are nested 32 deep",
 			name);
-		advice_line(
+		strv_printf(
 			out,
 			"run or nest fewer jars, or raise it on the host: sudo sysctl user.max_%s_namespaces=%ld",
 			name, limit > 8192 && limit < (1L << 30) ? 2 * limit : 16384);
@@ -243,7 +243,7 @@ static void explain_quota(struct strv *out, const struct host_policy *host)
 
 static void explain_missing_call(struct strv *out, const struct host_policy *host)
 {
-	advice_line(out, "belljar needs the system calls of Linux 5.12 or later; this kernel is %s",
+	strv_printf(out, "belljar needs the system calls of Linux 5.12 or later; this kernel is %s",
 		    host->release ?: "unknown");
 	if (!host->filtered)
 		return;
@@ -267,7 +267,7 @@ static void explain_unsupported(struct strv *out, const struct host_policy *host
 				enum jar_step step)
 {
 	if (makes_namespaces(step) && host->lacking.name)
-		advice_line(out, "this kernel has no %s namespaces: use one that was built with %s",
+		strv_printf(out, "this kernel has no %s namespaces: use one that was built with %s",
 			    host->lacking.name, host->lacking.option);
 	else if (step == STEP_PIVOT)
 		strv_add(

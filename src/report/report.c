@@ -129,10 +129,10 @@ static void add_tests(struct strv *lines, const struct attempts *attempts,
 
 		AUTO_FREE char *candidates = strv_join(&entry->candidates, ", ");
 
-		advice_line(lines, "       in %s%s", entry->test ?: "one of ", candidates);
+		strv_printf(lines, "       in %s%s", entry->test ?: "one of ", candidates);
 	}
 	if (tests > TESTS_SHOWN)
-		advice_line(lines, "       and %zu more test%s", tests - TESTS_SHOWN,
+		strv_printf(lines, "       and %zu more test%s", tests - TESTS_SHOWN,
 			    text_plural(tests - TESTS_SHOWN));
 }
 
@@ -156,16 +156,16 @@ static void add_rows(struct strv *lines, const struct attempts *attempts,
 		const struct attempt *first = rows->items[i];
 		AUTO_FREE char *sender = describe_sender(first);
 
-		advice_line(lines, "  %-*s  %-*s  %-*s%s%s", (int)protocol_width,
+		strv_printf(lines, "  %-*s  %-*s  %-*s%s%s", (int)protocol_width,
 			    protocol_name(first->protocol), (int)target_width, targets.items[i],
 			    (int)count_width, counts.items[i], sender,
 			    first->waived ? ", waived" : "");
 		add_tests(lines, attempts, first);
 	}
 	if (rows->len > shown)
-		advice_line(lines, "  and %zu more, which --record FILE lists", rows->len - shown);
+		strv_printf(lines, "  and %zu more, which --record FILE lists", rows->len - shown);
 	if (attempts->unlisted)
-		advice_line(lines, "  and %" PRIu64 " unlisted: too many or too fast to tell apart",
+		strv_printf(lines, "  and %" PRIu64 " unlisted: too many or too fast to tell apart",
 			    attempts->unlisted);
 }
 
@@ -199,10 +199,10 @@ static void say_attempts(const struct plan *plan, const struct outcome *outcome,
 	if (!quiet)
 		find_rows(&rows, attempts, true);
 	if (offending)
-		advice_line(&lines, "%" PRIu64 " non-loopback network attempt%s blocked%s",
+		strv_printf(&lines, "%" PRIu64 " non-loopback network attempt%s blocked%s",
 			    offending, text_plural(offending), ending);
 	else if (rows.len)
-		advice_line(&lines, "%zu non-loopback network attempt%s blocked and waived",
+		strv_printf(&lines, "%zu non-loopback network attempt%s blocked and waived",
 			    rows.len, text_plural(rows.len));
 	add_rows(&lines, attempts, &rows);
 	free(rows.items);
@@ -241,15 +241,15 @@ static void report_changes(const struct changes *changes)
 	uint64_t shown = 0;
 
 	say("the command changed %" PRIu64 " path%s in the workspace, and fail-on dirty is set",
-	    changes->dirt, text_plural(changes->dirt));
+	    changes->not_kept, text_plural(changes->not_kept));
 	FOR_EACH(change, changes) {
 		if (change->kept || shown == LINES_MAX)
 			continue;
 		say("  %-8s  %s", change_kind_name(change->kind), change->path);
 		shown++;
 	}
-	if (shown < changes->dirt)
-		say("  and %" PRIu64 " more, which --record FILE lists", changes->dirt - shown);
+	if (shown < changes->not_kept)
+		say("  and %" PRIu64 " more, which --record FILE lists", changes->not_kept - shown);
 	say("make it write to $TMPDIR, or name what it is meant to write with --keep GLOB or --write DIR");
 }
 

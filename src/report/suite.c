@@ -171,9 +171,9 @@ static void add_attempts(struct findings *findings, const struct attempts *attem
 		count++;
 	}
 	if (count)
-		strv_take(&findings->brief, xasprintf("%" PRIu64 " network attempt%s (%s%s)", count,
-						      text_plural(count), first ?: "unlisted",
-						      first && count > 1 ? ", ..." : ""));
+		strv_printf(&findings->brief, "%" PRIu64 " network attempt%s (%s%s)", count,
+			    text_plural(count), first ?: "unlisted",
+			    first && count > 1 ? ", ..." : "");
 }
 
 static void add_changes(struct findings *findings, const struct changes *changes)
@@ -182,9 +182,9 @@ static void add_changes(struct findings *findings, const struct changes *changes
 		if (!change->kept)
 			add_detail(findings, xasprintf("%s: %s", change_kind_name(change->kind),
 						       change->path));
-	if (changes->dirt)
-		strv_take(&findings->brief, xasprintf("%" PRIu64 " changed path%s", changes->dirt,
-						      text_plural(changes->dirt)));
+	if (changes->not_kept)
+		strv_printf(&findings->brief, "%" PRIu64 " changed path%s", changes->not_kept,
+			    text_plural(changes->not_kept));
 }
 
 static void add_leaks(struct findings *findings, const struct leaks *leaks)
@@ -193,8 +193,8 @@ static void add_leaks(struct findings *findings, const struct leaks *leaks)
 		add_detail(findings,
 			   xasprintf("left running: %s (pid %d)", leak->program, leak->pid));
 	if (leaks->len)
-		strv_take(&findings->brief, xasprintf("%zu process%s left running", leaks->len,
-						      leaks->len == 1 ? "" : "es"));
+		strv_printf(&findings->brief, "%zu process%s left running", leaks->len,
+			    leaks->len == 1 ? "" : "es");
 }
 
 void stage_end(struct stage *stage, const struct settings *settings)
@@ -209,7 +209,7 @@ void stage_end(struct stage *stage, const struct settings *settings)
 		add_changes(&findings, &outcome->changes);
 	add_leaks(&findings, &outcome->leaks);
 	if (findings.details_left_out)
-		strv_take(&findings.details, xasprintf("and %zu more", findings.details_left_out));
+		strv_printf(&findings.details, "and %zu more", findings.details_left_out);
 
 	stage->state = STAGE_ENDED;
 	stage->findings = strv_join(&findings.brief, "; ");

@@ -15,7 +15,9 @@ struct watch_sockets {
 	int logs[LOG_GROUPS];
 	int raw4, raw6;
 	int dns_listener;
-	/* If not 0, the errno that says why there is no log. Questions then come by a UDP socket.
+	/*
+	 * If not 0, the errno that says why there is no log. Questions then come by a UDP
+	 * socket.
 	 */
 	int unwatched_cause;
 };

@@ -41,7 +41,7 @@ MUTANTS = [
     ("network-namespace", "net-namespace tcp udp host-loopback abstract-socket around-address",
      ("jar/init/setup/namespaces.c", "unshare(CLONE_NEWNET)", "0"),
      ("jar/init/setup/namespaces.c", "loopback_set_up(&has_ipv6, error)", "(has_ipv6 = true)"),
-     ("jar/init/watch-sockets.c", "htons(port)", "0")),
+     ("jar/init/setup/watch-sockets.c", "htons(port)", "0")),
     ("pid-namespace", "pid-namespace", without_namespace("CLONE_NEWPID"),
      ("plan/system.c", "plan->settings->proc == PROC_HOST", "true")),
     ("ipc-namespace", "ipc-namespace", without_namespace("CLONE_NEWIPC")),
@@ -80,7 +80,7 @@ MUTANTS = [
     ("filter", "terminal-input vsock io-uring",
      ("jar/init/setup/privileges.c", "filter_install(sets)", "0")),
 
-    ("drop-rule", "udp udp6", ("jar/init/firewall.c", '"foreign"); nft_end_rule(nft, NF_DROP);',
+    ("drop-rule", "udp udp6", ("jar/init/setup/firewall.c", '"foreign"); nft_end_rule(nft, NF_DROP);',
                                '"foreign"); nft_end_rule(nft, NF_ACCEPT);')),
     ("datagram-report", "udp-reported udp6-reported",
      ("watch/dropped-packets.c", "handle_datagram(dropped, group, &packet);", ";")),

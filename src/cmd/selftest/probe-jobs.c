@@ -79,8 +79,7 @@ static void build_argv(const struct probe_jobs *jobs, const char *group, struct 
 		strv_add(argv, jobs->program);
 		strv_add_all(argv, (char *const *)jar_words);
 		FOR_EACH(given, jobs->settings)
-			strv_take(argv,
-				  xasprintf("--%s=%s", given->setting->name, given->value.text));
+			strv_printf(argv, "--%s=%s", given->setting->name, given->value.text);
 		if (streq(group, GROUP_DOORS))
 			strv_add(argv, "--allow=" MOCK_ALLOWED ":" MOCK_PORT);
 		strv_add(argv, "--");
@@ -103,7 +102,7 @@ static void execute(void *data, struct job *job)
 	strv_add_all(&envp, (char *const *)variables);
 	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
 		if (getenv(inherited[i]))
-			strv_take(&envp, xasprintf("%s=%s", inherited[i], getenv(inherited[i])));
+			strv_printf(&envp, "%s=%s", inherited[i], getenv(inherited[i]));
 	umask(077);
 	if (pass_on(jobs->gate[0], STDIN_FILENO) && pass_on(job->channel, LAB_CHANNEL) &&
 	    pass_on(open(LAB_TMP_FILE, O_RDONLY | O_CLOEXEC), LAB_DESCRIPTOR))
@@ -235,8 +234,6 @@ int probe_jobs_run(struct selftest *selftest, const struct assignments *settings
 	int interrupted = 0;
 	bool ipv6;
 
-	/* A caller that ignores it would leave us no status to wait for. */
-	signal(SIGCHLD, SIG_DFL);
 	if (!program) {
 		error_set(error, errno, "cannot find belljar's own file");
 		error_remedy(error, "mount -t proc proc /proc");

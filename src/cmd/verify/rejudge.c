@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "cmd/selftest/evidence.h"
-#include "cmd/stage/suite.h"
+#include "cmd/selftest/checks.h"
 #include "cmd/verify/members.h"
 #include "report/record.h"
+#include "report/suite.h"
 
 #define CONTRADICTS "contradicts itself: "
 #define STATUS_MAX 255
@@ -172,11 +172,11 @@ static void read_changes(const json_t *record, struct changes *changes, struct e
 			matched++;
 	}
 	changes->unlisted = member_count(record, "changes_unlisted", INT64_MAX, error);
-	changes->dirt = member_count(record, "changes_not_kept", INT64_MAX, error);
+	changes->not_kept = member_count(record, "changes_not_kept", INT64_MAX, error);
 	if (matched < json_array_size(kept))
 		members_reject(error, CONTRADICTS "it kept a file that is not among the changes");
-	if (changes->dirt < json_array_size(list) - matched - deleted ||
-	    changes->dirt > json_array_size(list) - matched + changes->unlisted)
+	if (changes->not_kept < json_array_size(list) - matched - deleted ||
+	    changes->not_kept > json_array_size(list) - matched + changes->unlisted)
 		members_reject(error, CONTRADICTS "\"changes_not_kept\" does not fit the changes");
 }
 
@@ -274,16 +274,16 @@ static struct verified verify_stages(const json_t *record, struct error *error)
 				  code, !code };
 }
 
-static void read_check(const json_t *entry, struct evidence *evidence, struct strv *listed,
+static void read_check(const json_t *entry, struct selftest *selftest, struct strv *listed,
 		       struct error *error)
 {
 	const char *name = member_text(entry, "name", error);
 	const char *in_jar = member_text_or_null(entry, "jar", error);
 	const char *control = member_text_or_null(entry, "control", error);
 	const char *stated = member_text(entry, "result", error);
-	const struct sighting *sighting = evidence_find(evidence, name);
+	const struct observation *observation = selftest_find(selftest, name);
 
-	if (!sighting) {
+	if (!observation) {
 		members_reject(error, "newer than this belljar, which has no check %s", name);
 		return;
 	}
@@ -291,11 +291,11 @@ static void read_check(const json_t *entry, struct evidence *evidence, struct st
 		members_reject(error, CONTRADICTS "the check %s appears twice", name);
 	strv_add(listed, name);
 	if (in_jar)
-		evidence_note(evidence, name, SIDE_JAR, in_jar);
+		selftest_note(selftest, name, SIDE_JAR, in_jar);
 	if (control)
-		evidence_note(evidence, name, SIDE_CONTROL, control);
+		selftest_note(selftest, name, SIDE_CONTROL, control);
 
-	const char *result = result_name(evidence_result(evidence, sighting));
+	const char *result = result_name(selftest_result(selftest, observation));
 
 	if (!streq(stated, result))
 		members_reject(error,
@@ -307,23 +307,23 @@ static struct verified verify_selftest(const json_t *record, struct error *error
 {
 	const json_t *conditions = member_get(record, "conditions", IS_OBJECT, error);
 	const json_t *checks = member_array(record, "checks", IS_OBJECT, error);
-	AUTO_EVIDENCE struct evidence evidence;
+	AUTO_SELFTEST struct selftest selftest;
 	AUTO_STRV struct strv listed = { 0 };
 
-	evidence_init(&evidence);
+	selftest_init(&selftest);
 	member_text(record, "selftest", error);
-	read_error(record, "error", &evidence.error, error);
+	read_error(record, "error", &selftest.error, error);
 	for (const struct condition_row *row = conditions_table; row->name; row++)
 		if (member_bool(conditions, row->name, error))
-			evidence.conditions |= row->condition;
+			selftest.conditions |= row->condition;
 	for (size_t i = 0; i < json_array_size(checks) && !error->what; i++)
-		read_check(json_array_get(checks, i), &evidence, &listed, error);
-	FOR_EACH(sighting, &evidence)
-		if (!strv_has(&listed, sighting->check->name))
+		read_check(json_array_get(checks, i), &selftest, &listed, error);
+	FOR_EACH(observation, &selftest)
+		if (!strv_has(&listed, observation->check->name))
 			members_reject(error, "incomplete: the check %s is missing",
-				       sighting->check->name);
+				       observation->check->name);
 
-	bool holds = evidence_holds(&evidence);
+	bool holds = selftest_holds(&selftest);
 	const struct verified verified = { "selftest",
 					   verdict_name(holds ? VERDICT_PASSED : VERDICT_FAILED),
 					   !holds, holds };

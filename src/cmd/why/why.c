@@ -69,12 +69,12 @@ enum verdict trial_verdict(const struct why *why, const struct outcome *outcome)
 {
 	bool otherwise_passed =
 		outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_LEAK;
-	uint64_t dirt = outcome->changes.dirt;
+	uint64_t not_kept = outcome->changes.not_kept;
 
 	FOR_EACH(change, &outcome->changes)
-		dirt -= change->kind != CHANGE_DELETED &&
-			globs_match(&why->suspects.plan->keep, change->path);
-	return otherwise_passed && dirt ? VERDICT_DIRTY : outcome->verdict;
+		not_kept -= change->kind != CHANGE_DELETED &&
+			    globs_match(&why->suspects.plan->keep, change->path);
+	return otherwise_passed && not_kept ? VERDICT_DIRTY : outcome->verdict;
 }
 
 /* Each descriptor of `keep-fd`, which the plan lists first, leads nowhere like standard output. */

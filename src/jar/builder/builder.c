@@ -101,7 +101,6 @@ int sources_open(struct builder *builder, struct error *error)
 	if (builder->plan->caller.shifted && receive_sources(builder, error) < 0)
 		return -1;
 	FOR_EACH(mount, &builder->plan->mounts) {
-
 		if (!mount_shows_host(mount) || source_of(builder, mount)->tree >= 0 ||
 		    sources_why_copy(builder, mount))
 			continue;

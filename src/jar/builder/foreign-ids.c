@@ -65,7 +65,7 @@ static void add_entries(struct sampled_paths *sample, const char *folder)
 	for (int i = 0; listing && i < SAMPLE_LISTING && (entry = fd_readdir(listing)); i++)
 		if (entry->d_type == DT_REG ? sample->files++ < SAMPLE_FILES
 					    : sample->folders++ < SAMPLE_FOLDERS)
-			strv_take(&sample->paths, xasprintf("%s/%s", folder, entry->d_name));
+			strv_printf(&sample->paths, "%s/%s", folder, entry->d_name);
 }
 
 enum obstacle foreign_ids_find(const char *lower, const struct caller *caller)

@@ -329,7 +329,7 @@ static bool is_small(int slot)
 			S_ISDIR(st.st_mode) ? fd_opendir(slot, paths.items[i]) : NULL;
 
 		for (const struct dirent *entry; listing && (entry = fd_readdir(listing));)
-			strv_take(&paths, xasprintf("%s/%s", paths.items[i], entry->d_name));
+			strv_printf(&paths, "%s/%s", paths.items[i], entry->d_name);
 		if (paths.len > CACHE_COPY_ENTRIES ||
 		    size > MIN(CACHE_COPY_BYTES, fs.f_bavail * fs.f_bsize / 8))
 			return false;

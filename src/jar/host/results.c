@@ -109,7 +109,7 @@ static bool is_git_index(const struct tree *tree, const struct difference *file)
 
 static void list_change(struct changes *changes, const struct difference *difference, bool kept)
 {
-	changes->dirt += !kept;
+	changes->not_kept += !kept;
 	if (changes->len == CHANGES_MAX)
 		changes->unlisted++;
 	else

@@ -301,8 +301,6 @@ static int start(struct supervisor *self, struct error *error)
 	struct jar *jar = &self->jar;
 	int ends[2];
 
-	/* If the caller ignores SIGCHLD, children would be reaped behind our back. */
-	signal(SIGCHLD, SIG_DFL);
 	if (loop_open(&self->loop) < 0)
 		return error_set(error, errno, "cannot make the event loop");
 	if (channel_open(ends) < 0)

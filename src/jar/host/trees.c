@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "jar/host/tree/copy.h"
 #include "jar/host/tree/diff.h"
+#include "jar/host/tree/tree.h"
 
 void trees_clear(struct trees *trees)
 {

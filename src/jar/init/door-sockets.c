@@ -88,7 +88,7 @@ struct door_sockets *door_sockets_open(const struct plan *plan, struct loop *loo
 	if (open_doors(&plan->doors, channel, error) < 0)
 		return NULL;
 	if (loop_watch(loop, &doors->proxy, EPOLLIN) < 0) {
-		error_fill(error, errno, "cannot listen to the doorman");
+		error_fill(error, errno, "cannot listen to the proxy");
 		return NULL;
 	}
 	fd_take(&channel);

@@ -185,7 +185,9 @@ static struct sample take_sample(const struct helpers *helpers, pid_t pid)
 {
 	struct sample sample = { .input = find_input(helpers, pid) };
 
-	/* In this order, a writer whose reader has just made room is seen at one step or the next.
+	/*
+	 * In this order, a writer whose reader has just made room is seen at one step or the
+	 * next.
 	 */
 	find_outputs(helpers, pid, &sample);
 	sample.runs = has_running_thread(pid);

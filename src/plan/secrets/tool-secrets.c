@@ -92,7 +92,9 @@ static void withhold_sites(struct withholder *withholder, const char *version)
 	const struct mount *holder = mounts_holder(&plan->mounts, version);
 	struct stat st;
 
-	/* What the user names outside the workspace is shown as it is. A link leads to a sibling.
+	/*
+	 * What the user names outside the workspace is shown as it is. A link leads to a
+	 * sibling.
 	 */
 	if ((holder && holder->rank == RANK_USER && !path_below(version, plan->workspace)) ||
 	    (lstat(version, &st) == 0 && S_ISLNK(st.st_mode)))

@@ -60,7 +60,9 @@ static bool is_tracked(struct withholder *self, const char *path)
 	AUTO_FREE char *folder = path_parent(path);
 	AUTO_FREE char *top = git_find_top(folder);
 
-	/* An unpacked archive has no index, and a suite's own files have to be told by their place.
+	/*
+	 * An unpacked archive has no index, and a suite's own files have to be told by their
+	 * place.
 	 */
 	if (!top)
 		return lies_among_fixtures(path + strlen(self->plan->workspace));

@@ -6,34 +6,90 @@ import pytest
 
 from harness.paths import CHECKOUT
 
+SRC = CHECKOUT / "src"
+DATA = {"base/", "config/", "plan/", "outcome/"}
+# Each folder, or file, and what else it may include. src/README.md has the same table.
 MAY_INCLUDE = {
-    "base": set(),
-    "policy": {"base"},
-    "jar": {"base", "policy"},
-    "net": {"base", "policy"},
-    "run": {"base", "policy", "jar", "net"},
-    "cli": {"base", "policy", "jar", "net", "run"},
+    "base/": set(),
+    "config/": {"base/"},
+    "plan/": {"base/", "config/"},
+    "outcome/": {"base/", "config/", "plan/"},
+    "watch/": DATA,
+    "proxy/": DATA,
+    "report/": DATA,
+    "jar/jar.h": DATA,
+    "jar/protocol.": DATA,
+    "jar/host/": DATA | {"jar/protocol.h", "jar/jar.h", "proxy/messages.h"},
+    "jar/builder/": DATA | {"jar/protocol.h"},
+    "jar/init/": DATA | {"jar/protocol.h", "watch/", "proxy/messages.h"},
+    "jar/init/setup/": DATA | {"jar/init/", "watch/", "jar/builder/builder.h"},
+    "batch/": DATA,
+    "cmd/": DATA | {"jar/jar.h", "batch/", "report/", "proxy/proxy-main.h"},
 }
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 
 
-def breaches(layer, text):
-    headers = re.findall(r'^\s*#\s*include\s+"(.*?)"', text, re.M)
+def sources():
+    return {str(path.relative_to(SRC)): path.read_text() for path in SRC.rglob("*.[ch]")}
+
+
+def layer_of(name):
+    return max((layer for layer in MAY_INCLUDE if name.startswith(layer)), key=len, default=None)
+
+
+def breaches(name, text):
+    layer = layer_of(name)
     allowed = MAY_INCLUDE[layer] | {layer}
-    return [name for name in headers if name.split("/")[0] not in allowed or ".." in name]
+    return [header for header in re.findall(r'^\s*#\s*include\s+"(.*?)"', text, re.M)
+            if ".." in header or not {header, layer_of(header)} & allowed]
 
 
-def test_the_layer_check_sees_a_breach():
-    text = '#include "net/a.h"\n#include "b.h"\n#include "base/../run/c.h"\n#include "base/d.h"'
-    assert breaches("jar", text) == ["net/a.h", "b.h", "base/../run/c.h"]
+@pytest.mark.parametrize("name, header", [
+    ("jar/host/a.c", "jar/init/init.h"), ("jar/init/a.c", "jar/host/trees.h"),
+    ("jar/init/a.c", "jar/init/setup/steps.h"), ("jar/builder/a.c", "jar/host/trees.h"),
+    ("cmd/a.c", "jar/protocol.h"), ("jar/host/a.c", "proxy/link.h"), ("config/a.c", "plan/plan.h"),
+    ("plan/a.c", "b.h"), ("plan/a.c", "base/../cmd/run.h"),
+])
+def test_the_layer_check_sees_a_breach(name, header):
+    assert breaches(name, f'#include "base/fd.h"\n#include "{header}"\n') == [header]
 
 
 def test_each_layer_includes_only_those_below_it():
-    src = CHECKOUT / "src"
-    files = {path: path.relative_to(src).parts[0] for path in src.rglob("*.[ch]")}
-    assert set(files.values()) == set(MAY_INCLUDE)
-    found = {str(path): breaches(layer, path.read_text()) for path, layer in files.items()}
-    assert {path: names for path, names in found.items() if names} == {}
+    files = sources()
+    assert set(map(layer_of, files)) == set(MAY_INCLUDE)
+    found = {name: breaches(name, text) for name, text in files.items()}
+    assert {name: headers for name, headers in found.items() if headers} == {}
+
+
+def repeated(names):
+    assert len(names) > 100
+    return {name for name in names if names.count(name) > 1}
+
+
+def test_no_two_files_or_structs_share_a_name():
+    files = sources()
+    assert repeated([name.rpartition("/")[2] for name in files]) == set()
+    assert repeated(re.findall(r"\bstruct (\w+) \{", "".join(files.values()))) == set()
+
+
+def test_no_process_is_cloned_into_the_memory_of_another():
+    assert [name for name, text in sources().items()
+            if re.search(r"\b(CLONE_VM|MAP_SHARED)\b", text)] == []
+
+
+@pytest.mark.parametrize("kind", ["unit", "fuzz", "integration"])
+def test_the_folders_of_the_tests_are_those_of_the_source(kind):
+    others = {"harness", "plugin", "project", "release", "__pycache__"}
+    folders = {path.name for path in (CHECKOUT / "tests" / kind).iterdir() if path.is_dir()}
+    assert folders - others
+    assert [name for name in folders - others if not (SRC / name).is_dir()] == []
+
+
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`([a-z]+/[\w/.-]*)`", (SRC / "README.md").read_text())
+    assert "jar/init/setup/steps.c" in paths
+    assert [path for path in paths if not (SRC / path).exists()
+            and not (CHECKOUT / path).exists()] == []
 
 
 def test_only_the_known_entries_stand_at_the_top():
@@ -43,7 +99,7 @@ def test_only_the_known_entries_stand_at_the_top():
 
 
 @pytest.mark.parametrize("folder, pattern", [
-    ("tests", "unit/test-*.c"), ("tests", "fuzz/fuzz-*.c"), ("man", "*.scd"),
+    ("tests", "unit/*/test-*.c"), ("tests", "fuzz/*/fuzz-*.c"), ("man", "*.scd"),
 ])
 def test_the_build_leaves_no_test_or_page_out(folder, pattern):
     top = CHECKOUT / folder

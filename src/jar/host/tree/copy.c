@@ -1,4 +1,4 @@
-#include "jar/host/tree/copy.h"
+#include "jar/host/tree/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>

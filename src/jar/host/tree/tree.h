@@ -14,7 +14,9 @@ struct tree {
 	int slot; /* the folder that holds it, as JAR_TREE. Of an overlay that is the upper layer */
 	int host; /* the host's root */
 	int64_t made; /* by the wall clock */
-	/* Of a copy, all its entries. Of another tree, what the host had that may be carried out.
+	/*
+	 * Of a copy, all its entries. Of another tree, what the host had that may be carried
+	 * out.
 	 */
 	struct originals originals;
 };
@@ -54,3 +56,10 @@ bool tree_host_is_newer(const struct tree *tree, const char *path, const struct 
 /* Whether the jar's @path, which is @st, and the host's, @on_host, have one kind and content. */
 bool tree_equals_host(const struct tree *tree, const char *path, const struct stat *st,
 		      const struct stat *on_host);
+
+/*
+ * Copies the host path into the jar: reads as the caller, and writes as the jar's user. On request,
+ * fills tree->originals. It gives up with ECANCELED at @deadline, unless that is 0, or once a
+ * signal asks to end.
+ */
+int tree_copy(struct tree *tree, bool remember_originals, uint64_t deadline, struct error *error);

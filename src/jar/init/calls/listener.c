@@ -12,15 +12,11 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "jar/init/calls/rename.h"
-#include "jar/init/calls/socketcall.h"
+#include "jar/init/calls/handlers.h"
 
 /* Since Linux 6.6: init runs at once, on the CPU of the task that waits for it. */
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define NOTIF_SYNC_WAKE_UP 1UL
-
-/* Flags of renameat2() that the kernel refuses, and that a jar's init answers with 0. */
-#define ASK_FOR_JAR 0x6a617200U
 
 static int try_listening(const void *filter)
 {
@@ -47,7 +43,7 @@ enum listening listener_probe(void)
 	if (prctl(PR_GET_SECCOMP) == 0)
 		return LISTENING_OWN;
 	/* A chain of filters takes one listener. */
-	if (syscall(SYS_renameat2, -1, NULL, -1, NULL, ASK_FOR_JAR) == 0)
+	if (caller_has_jar_listener())
 		return LISTENING_OUTER;
 
 	AUTO_FILTER struct filter filter = filter_make(FILTER_LISTEN);

@@ -13,7 +13,6 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "jar/init/calls/writers.h"
 
 /* Each level holds two descriptors. */
 #define DEPTH_MAX 256

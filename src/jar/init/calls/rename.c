@@ -1,4 +1,4 @@
-#include "jar/init/calls/rename.h"
+#include "jar/init/calls/handlers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,6 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "jar/init/calls/move.h"
-#include "jar/init/calls/writers.h"
 
 /* One of a rename's two names. */
 struct side {

@@ -1,4 +1,4 @@
-#include "jar/init/calls/socketcall.h"
+#include "jar/init/calls/handlers.h"
 
 #include <errno.h>
 #include <fcntl.h>

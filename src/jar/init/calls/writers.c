@@ -1,4 +1,4 @@
-#include "jar/init/calls/writers.h"
+#include "jar/init/calls/move.h"
 
 #include <errno.h>
 #include <fcntl.h>

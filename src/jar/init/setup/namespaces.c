@@ -11,7 +11,7 @@
 #include "base/mount-api.h"
 #include "config/address.h"
 #include "jar/builder/builder.h"
-#include "jar/init/loopback.h"
+#include "jar/init/setup/network.h"
 #include "jar/init/setup/steps.h"
 
 int request_id_map(struct init *init, struct error *error)

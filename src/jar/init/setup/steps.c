@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "jar/builder/builder.h"
 #include "jar/init/door-sockets.h"
-#include "jar/init/watch-sockets.h"
+#include "jar/init/setup/network.h"
 #include "plan/system.h"
 
 static setup_step fork_builder, open_watcher, await_builder, await_go, open_services;

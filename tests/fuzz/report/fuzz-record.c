@@ -1,6 +1,6 @@
 #include "base/buf.h"
 #include "base/text.h"
-#include "cmd/selftest/evidence.h"
+#include "cmd/selftest/checks.h"
 #include "cmd/verify/rejudge.h"
 #include "report/record.h"
 
@@ -27,7 +27,7 @@ static void write_run(struct json *json)
 	const struct outcome outcome = {
 		.ended = true,
 		.attempts = { &attempt, 1, .names_watched = true },
-		.changes = { &change, 1, .dirt = 1 },
+		.changes = { &change, 1, .not_kept = 1 },
 		.leaks = { &leak, 1 },
 	};
 
@@ -39,7 +39,7 @@ static void write_run(struct json *json)
 
 static void write_sound_record(struct json *json, unsigned int kind)
 {
-	AUTO_EVIDENCE struct evidence evidence = { 0 };
+	AUTO_SELFTEST struct selftest selftest = { 0 };
 
 	if (kind == 0) {
 		write_run(json);
@@ -49,9 +49,9 @@ static void write_sound_record(struct json *json, unsigned int kind)
 		write_run(json);
 		buf_add_text(&json->out, "]}");
 	} else {
-		evidence_init(&evidence);
-		evidence_note(&evidence, "env-listed", SIDE_JAR, "present");
-		evidence_record(&evidence, json);
+		selftest_init(&selftest);
+		selftest_note(&selftest, "env-listed", SIDE_JAR, "present");
+		selftest_record(&selftest, json);
 	}
 }
 

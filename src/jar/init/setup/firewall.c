@@ -23,14 +23,14 @@
  * accepts it. The silent drops are the kernel's own multicast reports: a user can send neither IGMP
  * nor hop-by-hop options. A drop in `out` fails the send, and one in `in` does not.
  */
-#include "jar/init/firewall.h"
+#include "jar/init/setup/network.h"
 
 #include <arpa/inet.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 
 #include "config/address.h"
-#include "jar/init/nft.h"
+#include "jar/init/setup/nft.h"
 #include "watch/packet-log.h"
 
 #define BLACKHOLE_MARK 1

@@ -1,4 +1,3 @@
-#include "jar/init/watch-sockets.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -8,8 +7,7 @@
 #include "base/fd.h"
 #include "base/netlink.h"
 #include "config/address.h"
-#include "jar/init/firewall.h"
-#include "jar/init/loopback.h"
+#include "jar/init/setup/network.h"
 
 /* Of the listener for diverted connections; above the kernel's ephemeral range. */
 #define DIVERTED_PORT 61353

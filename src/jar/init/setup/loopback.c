@@ -8,7 +8,7 @@
  *
  * Programs learn their outward address from the default route, and pin multicast to that.
  */
-#include "jar/init/loopback.h"
+#include "jar/init/setup/network.h"
 
 #include <errno.h>
 #include <linux/fib_rules.h>

@@ -10,7 +10,7 @@
 #include <jansson.h>
 
 #include "base/text.h"
-#include "cmd/selftest/evidence.h"
+#include "cmd/selftest/checks.h"
 #include "cmd/selftest/probe.h"
 #include "cmd/verify/members.h"
 #include "cmd/verify/rejudge.h"
@@ -130,7 +130,7 @@ static void make_up_run(unsigned int *seed, struct settings *settings, struct ou
 
 		*LIST_ADD(&outcome->changes) =
 			(struct change){ xstrdup("f"), CHANGE_CREATED, kept };
-		outcome->changes.dirt += !kept;
+		outcome->changes.not_kept += !kept;
 	}
 	while (now_and_then(seed))
 		*LIST_ADD(&outcome->leaks) = (struct leak){ 7, xstrdup("sleep") };
@@ -220,14 +220,14 @@ static void a_check_needs_its_control(void **state)
 static void every_probe_serves_a_check(void **state)
 {
 	const struct probe *const tables[] = { local_probes, network_probes };
-	AUTO_EVIDENCE struct evidence evidence;
+	AUTO_SELFTEST struct selftest selftest;
 
 	(void)state;
-	evidence_init(&evidence);
+	selftest_init(&selftest);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct probe *probe = tables[i]; probe->check; probe++)
-			assert_non_null(evidence_find(&evidence, probe->check));
-	assert_false(evidence_holds(&evidence));
+			assert_non_null(selftest_find(&selftest, probe->check));
+	assert_false(selftest_holds(&selftest));
 }
 
 int main(void)

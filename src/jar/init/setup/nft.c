@@ -1,4 +1,4 @@
-#include "jar/init/nft.h"
+#include "jar/init/setup/nft.h"
 
 #include <errno.h>
 #include <linux/netfilter/nfnetlink.h>

@@ -1,4 +1,0 @@
-/* The former place, for cmd/verify. */
-#pragma once
-
-#include "report/suite.h"

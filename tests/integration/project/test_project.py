@@ -151,3 +151,11 @@ def test_every_page_that_the_manual_refers_to_exists():
     text = "".join(map(page, pages))
     cited = {f"{name}.{n}" for name, n in re.findall(r"([\w-]*belljar[\w-]*)\((\d)\)", text)}
     assert cited - pages == set()
+
+
+@pytest.mark.parametrize("part", ["Runs with capabilities", "Decides what is shown"])
+def test_the_trusted_core_has_the_size_that_the_architecture_gives(part):
+    row = re.search(rf"^\| {part} \|(.*)\|(.*)\|$", (SRC / "README.md").read_text(), re.M)
+    paths = tuple(re.findall("`(.*?)`", row[1]))
+    lines = sum(text.count("\n") for name, text in sources().items() if name.startswith(paths))
+    assert abs(lines - int(row[2].replace(",", ""))) <= 100

@@ -97,6 +97,14 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 *The pytest plugin needs the same release of belljar.*
 	Upgrade a copy in a virtualenv with *pip install ./src/pytest*.
 
+## Building
+
+*The build needs jansson.*
+	Install its development files, such as _libjansson-dev_, before *meson setup*.
+
+*./dev test no longer makes or tests the packages.*
+	Run *./dev release* for that.
+
 # NEW
 
 - The setting *blackhole* and the option *--options-fd*.

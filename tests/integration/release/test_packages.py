@@ -17,6 +17,7 @@ from harness.toolchains import add_pytest, require
 pytestmark = pytest.mark.heavy
 
 SYSTEM = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"}
+JANSSONS_AUTHOR = "Petri Lehtinen"
 ARM64 = """
 [binaries]
 c = 'aarch64-linux-gnu-gcc'
@@ -92,6 +93,7 @@ def test_the_deb_the_tarball_and_the_wheel(root_jar, user_jar, lab, url):
     root_jar.outside.run(*dpkg, "--install", deb, env=SYSTEM).check()
     for path in ["/etc/apparmor.d/belljar", "/usr/share/bash-completion/completions/belljar"]:
         assert os.path.exists(path)
+    assert JANSSONS_AUTHOR in root_jar.outside.run("cat", "/usr/share/doc/belljar/copyright").out
     check_installation(user_jar, **SYSTEM)
     root_jar.outside.run(sys.executable, "-c", "import pytest_belljar.plugin").check()
     root_jar.outside.run(*dpkg, "--purge", "belljar", env=SYSTEM).check()
@@ -128,7 +130,7 @@ def test_it_compiles_for_arm64_without_a_warning(lab):
 
 
 def test_the_static_binary_needs_no_library_and_has_its_notices(user_jar, lab):
-    for name in ["libcap", "libmnl"]:  # the lab cannot download them
+    for name in ["libcap", "libmnl", "jansson"]:  # the lab cannot download them
         if not list((CHECKOUT / "subprojects").glob(f"**/{name}-[0-9]*")):
             pytest.skip("needs the sources that `meson subprojects download` fetches")
     dist = lab.root / "dist"
@@ -136,6 +138,7 @@ def test_the_static_binary_needs_no_library_and_has_its_notices(user_jar, lab):
     [notices] = dist.glob("*.NOTICES.txt")
     binary = dist / notices.name[:-len(".NOTICES.txt")]
     assert "NEEDED" not in build("readelf", "-d", binary)
-    for licence in ["Permission is hereby granted", "BSD 3-clause", "LESSER GENERAL PUBLIC"]:
+    for licence in ["Permission is hereby granted", "BSD 3-clause", "LESSER GENERAL PUBLIC",
+                    JANSSONS_AUTHOR]:
         assert licence in notices.read_text()
     user_jar.outside.run(binary, "selftest", timeout=300).check()

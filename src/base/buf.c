@@ -4,15 +4,19 @@
 
 void buf_clear(struct buf *buf)
 {
-	free(buf->data);
+	wipe_and_free(buf->data);
 	*buf = (struct buf){ 0 };
 }
 
 void buf_add(struct buf *buf, const void *data, size_t len)
 {
 	if (!buf->data || buf->len + len >= buf->capacity) {
+		AUTO_FREE char *old = buf->data;
+
 		buf->capacity = 2 * buf->len + len + 64;
-		buf->data = xreallocarray(buf->data, buf->capacity, 1);
+		buf->data = xreallocarray(NULL, buf->capacity, 1);
+		if (old)
+			memcpy(buf->data, old, buf->len);
 	}
 	if (len)
 		memcpy(buf->data + buf->len, data, len);

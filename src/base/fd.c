@@ -59,6 +59,7 @@ int fd_read_all(int fd, size_t limit, struct buf *out)
 			return -1;
 		}
 		buf_add(out, chunk, n);
+		explicit_bzero(chunk, n); /* see wipe_and_free() */
 	}
 }
 

@@ -1,10 +1,19 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+
+/* Inlined, _FORTIFY_SOURCE=3 would hold it to the size that was asked for. */
+__attribute__((noinline)) void wipe_and_free(void *block)
+{
+	if (block)
+		explicit_bzero(block, malloc_usable_size(block));
+	free(block);
+}
 
 void *xchecked(void *pointer)
 {

@@ -33,9 +33,15 @@
 		&(list)->items[(list)->len++];                                  \
 	})
 
+/*
+ * Zeroes a block and frees it, as AUTO_FREE, buffers and lists of strings all do. init is a copy of
+ * the process that has read the withheld credentials, and must not find them in its heap.
+ */
+void wipe_and_free(void *block);
+
 static inline void free_pointer(void *address)
 {
-	free(*(void **)address);
+	wipe_and_free(*(void **)address);
 }
 
 /*

@@ -7,7 +7,7 @@
 void strv_clear(struct strv *strv)
 {
 	FOR_EACH(text, strv)
-		free(*text);
+		wipe_and_free(*text);
 	free(strv->items);
 	*strv = (struct strv){ 0 };
 }

@@ -17,9 +17,9 @@ void git_config_clear(struct git_config *config)
 {
 	FOR_EACH(entry, config) {
 		free(entry->section);
-		free(entry->subsection);
-		free(entry->key);
-		free(entry->value);
+		wipe_and_free(entry->subsection);
+		wipe_and_free(entry->key);
+		wipe_and_free(entry->value);
 	}
 	free(config->items);
 	buf_clear(&config->comments);
@@ -41,7 +41,7 @@ static const char *parse_header(const char *text, char **section, char **subsect
 	AUTO_BUF struct buf name = { 0 };
 
 	free(*section);
-	free(TAKE(*subsection));
+	wipe_and_free(TAKE(*subsection));
 	*section = take_name(&text, "-.");
 	if (*text == ']')
 		return text + 1;

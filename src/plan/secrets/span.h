@@ -44,7 +44,7 @@ static inline bool replace(char **text, char *(*redact)(const char *))
 	char *redacted = *text ? redact(*text) : NULL;
 
 	if (redacted) {
-		free(*text);
+		wipe_and_free(*text);
 		*text = redacted;
 	}
 	return redacted;

@@ -31,3 +31,15 @@ def children(pid):
 def state(pid):
     """The letter that ps shows: T for stopped."""
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def memory(pid):
+    """All that the process can write to, except for a sanitizer's vast tables."""
+    content = bytearray()
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as file:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, rights = line.split()[:2]
+            start, end = (int(address, 16) for address in span.split("-"))
+            if rights.startswith("rw") and end - start < 16 << 20:
+                content += os.pread(file.fileno(), end - start, start)
+    return content

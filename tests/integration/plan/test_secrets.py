@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
 
+from harness.processes import children, memory
 from harness.registry import Registry
 from harness.toolchains import QUICK_JVM, require
 from harness.trees import GIT, commit_all, snapshot
@@ -43,6 +45,16 @@ def found_in(runner, *paths, options=(), **how):
     return sorted(runner.sh(script, *options, **how).out.split())
 
 
+def assert_init_has_no_secret(jar, **how):
+    """init is a copy of the process that has read the files."""
+    run = jar.start("--env", "SHOWN=to-the-command", "--", "sh", "-c", "echo up; read line",
+                    stdin=subprocess.PIPE, **how)
+    run.readline()
+    content = memory(children(run.pid)[-1])
+    run.finish("\n").check()
+    assert (content.count(b"to-the-command") > 0, content.count(SECRET.encode())) == (True, 0)
+
+
 @pytest.fixture
 def etc(lab):
     """A function that adds files to the lab's /etc, and returns the folder that holds them."""
@@ -71,6 +83,15 @@ def test_untracked_credentials_are_out(jar, how):
     result = jar.sh(f"! grep -rs {SECRET} .", "--fail-on", "dirty", *how).check()
     assert (result.stdout, result.stderr) == ("", "")
     assert snapshot(jar.workspace) == before
+
+
+def test_init_has_none_of_them_in_its_memory(jar):
+    jar.write("tracked", "text")
+    commit_all(jar)
+    for name, text in IN_WORKSPACE.items():
+        jar.write(name, text)
+    jar.write(".git/config", f'[remote "a"]\nurl = {URL}\n[http "{URL}"]\nextraHeader = {URL}\n')
+    assert_init_has_no_secret(jar)
 
 
 def test_explain_lists_them_and_read_shows_one(jar):
@@ -201,6 +222,7 @@ def test_passwords_in_etc_are_gone(jar, etc):
     files = [f"/etc/{name}" for name in names.split()]
     assert len(found_in(jar.outside, *files)) == len(files)
     assert found_in(jar, *files) == []
+    assert_init_has_no_secret(jar)
     script = "cat /etc/pip.conf; . /etc/environment; echo $EDITOR; git config core.abbrev"
     assert jar.sh(script).out == (
         "[global]\nindex-url = https://pkg.test/simple\ntimeout = 7\ned\n9")
@@ -232,6 +254,7 @@ def test_rarer_files_in_etc_lose_their_passwords(jar, etc):
     paths = [f"/etc/{name}" for name in files]
     assert found_in(jar.outside, *paths) == sorted(paths)
     assert found_in(jar, *paths) == []
+    assert_init_has_no_secret(jar)
     assert jar.sh("cat /etc/own-tool.conf").stdout == "colour = red\npassword = \n"
 
 
@@ -304,6 +327,7 @@ def test_secrets_in_toolchains_are_gone(jar):
     jar.write(jar.home / "conda/etc/conda/activate.d/gdal.sh", "export GDAL_DATA=/data\n")
     assert len(found_in(jar.outside, "~")) == len(files)
     assert found_in(jar, "~", **how) == []
+    assert_init_has_no_secret(jar, **how)
     assert len([path for path in withheld(jar, **how) if str(jar.home) in path]) == len(files)
     script = "cat ~/pipx/venvs/tool/*.json ~/conda/etc/conda/activate.d/*"
     assert jar.sh(script, **how).out == (
@@ -338,6 +362,7 @@ def test_records_of_downloads_lose_their_passwords(jar):
     jar.write(".venv/pyvenv.cfg")
     assert len(found_in(jar.outside, "~", ".")) == len(files)
     assert found_in(jar, "~", ".", **how) == []
+    assert_init_has_no_secret(jar, **how)
     record = jar.sh("cat ~/conda/envs/e/conda-meta/b-1-0.json", **how).out
     assert json.loads(record) == {"channel": "https://pkg.test/own"}
 
@@ -351,6 +376,7 @@ def test_mavens_settings_stay_well_formed(jar):
         </server><!-- <password> is optional --><url>{URL}</url></settings>""")
     text = jar.sh("cat ~/maven/conf/settings.xml", **how).out
     assert SECRET not in text and ElementTree.fromstring(text).findtext("server/id") == "own"
+    assert_init_has_no_secret(jar, **how)
 
 
 def npm_entry(url):
@@ -364,6 +390,7 @@ def test_npms_index_loses_its_passwords_and_stays_valid(jar):
     jar.write(index / "ab/cd/ef", (npm_entry(URL) + npm_entry("https://b.test/")).encode())
     expected = npm_entry("https://pkg.test/simple") + npm_entry("https://b.test/")
     assert jar.sh(f"cat {index}/ab/cd/ef", **how).check().stdout == expected
+    assert_init_has_no_secret(jar, **how)
 
     for number in range(256):
         jar.mkdir(index / f"{number:02x}")

@@ -272,5 +272,6 @@ void paths_finish(struct plan *plan)
 	FOR_EACH(mount, mounts)
 		if (mount->kind == MOUNT_WRITE)
 			throw_away(plan, mount);
-	strv_clear(&plan->keep);
+	plan->excused = plan->keep;
+	plan->keep = (struct strv){ 0 };
 }

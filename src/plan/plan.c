@@ -169,6 +169,7 @@ void plan_clear(struct plan *plan)
 	free(plan->host_home);
 	strv_clear(&plan->argv);
 	strv_clear(&plan->keep);
+	strv_clear(&plan->excused);
 	strv_clear(&plan->xdg_folders);
 	env_clear(&plan->env);
 	mounts_clear(&plan->mounts);

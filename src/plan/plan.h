@@ -85,7 +85,8 @@ struct plan {
 		int *items;
 		size_t len;
 	} kept_fds;
-	struct strv keep; /* globs, relative to the workspace */
+	struct strv keep;    /* globs, relative to the workspace */
+	struct strv excused; /* in their place with `throw_away`: not copied, yet not dirty */
 	struct host_patterns ignore, blackhole;
 	struct doors doors;
 	unsigned int build_tools; /* a bit for each row of build-tools.c that the workspace uses */

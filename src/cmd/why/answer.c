@@ -122,10 +122,10 @@ static void say_unfinished(const struct why *why)
 		say("to search for longer, raise --max-trials");
 }
 
-static char *describe_failure(const struct why *why, const struct outcome *outcome)
+static char *describe_failure(const struct outcome *outcome)
 {
 	if (outcome->verdict != VERDICT_FAILED)
-		return xstrdup(verdict_name(trial_verdict(why, outcome)));
+		return xstrdup(verdict_name(outcome->verdict));
 	if (WIFSIGNALED(outcome->status))
 		return xasprintf("signal %d", WTERMSIG(outcome->status));
 	return xasprintf("exit status %d", outcome->exit_code);
@@ -165,8 +165,8 @@ static void say_untried(const struct suspects *suspects)
 static void say_fails(const struct why *why)
 {
 	const struct outcome *open = why->open.wall_time ? &why->open : &why->normal;
-	AUTO_FREE char *before = describe_failure(why, &why->normal);
-	AUTO_FREE char *after = describe_failure(why, open);
+	AUTO_FREE char *before = describe_failure(&why->normal);
+	AUTO_FREE char *after = describe_failure(open);
 
 	say("fails either way (%zu runs): in the normal jar (%s), and in the most open one (%s)",
 	    why->runs, before, after);

@@ -57,24 +57,11 @@ static int plan_trial(const struct suspects *suspects, const struct ids *set,
 	FOR_EACH(id, set)
 		add_suspect(&suspects->items[*id], settings, &asked.borrowed);
 	/* For `write .`: only a copy keeps hard links as the real tree does, and all may change. */
-	if (top && top->kind == MOUNT_WRITE && streq(top->path, normal->workspace))
+	if (top && top->kind == MOUNT_WRITE && streq(top->path, normal->workspace)) {
 		settings->workspace_mode = WORKSPACE_COPY;
-	else
-		asked.list_changes = settings->fail_on & FAIL_ON_DIRTY;
-	settings->fail_on &= ~FAIL_ON_DIRTY; /* trial_verdict() reads the list */
+		settings->fail_on &= ~FAIL_ON_DIRTY;
+	}
 	return plan_make(plan, &asked, error);
-}
-
-enum verdict trial_verdict(const struct why *why, const struct outcome *outcome)
-{
-	bool otherwise_passed =
-		outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_LEAK;
-	uint64_t not_kept = outcome->changes.not_kept;
-
-	FOR_EACH(change, &outcome->changes)
-		not_kept -= change->kind != CHANGE_DELETED &&
-			    globs_match(&why->suspects.plan->keep, change->path);
-	return otherwise_passed && not_kept ? VERDICT_DIRTY : outcome->verdict;
 }
 
 /* Each descriptor of `keep-fd`, which the plan lists first, leads nowhere like standard output. */
@@ -130,7 +117,7 @@ static int end_trial(void *data, struct job *job)
 		error_set(&why->error, 0, "a trial was ended from outside, or for want of memory");
 		return error_remedy(&why->error, "run again, perhaps with fewer --jobs");
 	}
-	why->passed[job->index] = trial_verdict(why, outcome) == VERDICT_PASSED;
+	why->passed[job->index] = outcome->verdict == VERDICT_PASSED;
 	why->runs++;
 	if (!first->wall_time) {
 		*first = *outcome;

@@ -23,9 +23,6 @@ struct why {
 	struct search_result result;
 };
 
-/* The verdict that a real run would get for the @outcome of a trial, in which nothing is kept. */
-enum verdict trial_verdict(const struct why *why, const struct outcome *outcome);
-
 /* Before the first trial: what the trials show, and how they differ from a run. */
 void answer_announce(const struct why *why);
 

@@ -143,7 +143,8 @@ static void choose(const struct tree *tree, bool list_changes, struct difference
 		change->carried = wanted && !change->too_deep &&
 				  !(is_workspace && change->kind == CHANGE_DELETED);
 		if (is_workspace && list_changes && !change->minor && !is_git_index(tree, change))
-			list_change(&outcome->changes, change, wanted);
+			list_change(&outcome->changes, change,
+				    wanted || globs_match(&tree->plan->excused, change->path));
 	}
 	if (links_left)
 		notices_add(&outcome->notices,

@@ -163,7 +163,8 @@ _xn--_ form.
 *--timeout* _DURATION_
 	Send SIGTERM to every process after this time, and SIGKILL five seconds later.
 	Write *500ms*, *10m*, *1h30m* or a number of seconds. The time includes the wait
-	for background work and undelivered data after the command exits.
+	for background work and undelivered data after the command exits, but not a stop
+	by Ctrl-Z.
 
 *--fail-on* *dirty* | *leak*
 	Fail a command that changed the workspace (*dirty*) or left processes running

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,11 +41,13 @@ struct supervisor {
 	struct loop_watch signal_watch, channel_watch;
 	struct loop_timer timeout;
 	uint64_t deadline;    /* for all that follows the command too; 0 if there is none */
+	uint64_t stopped_at;  /* by Ctrl-Z; 0 while the timeout runs */
 	enum work unfinished; /* of the processes that init had to kill */
 	struct trees trees;
 	struct git_locks locks;
 	struct error shell_error;
 	bool started;  /* the command has been, or is about to be */
+	bool stop_due; /* SIGTSTP came before that */
 	bool hurried;  /* init was told to end the jar */
 	bool done;     /* init has said its last word, or has gone */
 	bool killed;   /* init did not get to say it */
@@ -90,6 +93,25 @@ static void limit_wait(struct supervisor *self)
 	self->deadline = soon;
 	if (!self->hurried)
 		loop_timer_start(&self->loop, &self->timeout, LAST_MOMENT);
+}
+
+/* The time for which Ctrl-Z has stopped the command is not the command's. */
+static void pause_timeout(struct supervisor *self)
+{
+	if (!self->deadline || self->hurried || self->in_shell || self->stopped_at)
+		return;
+	self->stopped_at = clock_now();
+	loop_timer_stop(&self->loop, &self->timeout);
+}
+
+static void resume_timeout(struct supervisor *self)
+{
+	if (!self->stopped_at)
+		return;
+	loop_timer_start(&self->loop, &self->timeout,
+			 self->deadline - MIN(self->stopped_at, self->deadline));
+	self->deadline = self->timeout.deadline;
+	self->stopped_at = 0;
 }
 
 /* Answers what init and the builder ask during the set-up. */
@@ -153,6 +175,8 @@ static int note_news(struct supervisor *self, struct message *message)
 	case JAR_STARTING:
 		self->started = true;
 		self->mount_namespace = fd_take(&message->fd);
+		if (self->stop_due)
+			channel_send(self->jar.channel, JAR_SIGNAL, SIGTSTP);
 		break;
 	case JAR_EXEC_ERROR:
 		error_set(&outcome->exec_error, message->value, "cannot run %s",
@@ -161,6 +185,7 @@ static int note_news(struct supervisor *self, struct message *message)
 	case JAR_EXITED:
 		outcome->ended = true;
 		outcome->status = message->value;
+		resume_timeout(self);
 		limit_wait(self);
 		break;
 	case JAR_UNFINISHED:
@@ -192,6 +217,9 @@ static int take_message(struct supervisor *self, struct message *message, struct
 	}
 	if (message->type == JAR_ERROR)
 		return message_to_error(message, error);
+	if (message->type == JAR_STOPPED && message->value == SIGTSTP &&
+	    self->signals.asked_to_stop)
+		pause_timeout(self);
 	if (message->type == JAR_STOPPED)
 		signals_follow_stop(&self->signals, message->value);
 	if (message->type == JAR_TERMINAL) {
@@ -230,6 +258,8 @@ static void on_signal(void *data, uint32_t events)
 		/* init may have announced the command without our having heard yet. */
 		while (!self->started && !self->done && message_waits(self))
 			on_message(self, events);
+		if (caught.ends || caught.number == SIGCONT)
+			resume_timeout(self);
 		if (caught.ends && !self->in_shell) {
 			bool first = !self->outcome->interrupted;
 
@@ -242,6 +272,8 @@ static void on_signal(void *data, uint32_t events)
 			channel_send(self->jar.channel, JAR_SIGNAL, caught.number);
 		else if (!self->started && caught.ends)
 			kill_init(self);
+		else if (caught.forward && (caught.number == SIGTSTP || caught.number == SIGCONT))
+			self->stop_due = caught.number == SIGTSTP;
 	}
 }
 

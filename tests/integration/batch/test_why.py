@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import threading
+import time
 
 import pytest
 
@@ -388,6 +389,9 @@ def test_every_write_is_thrown_away(jar, options):
 def test_a_change_that_is_not_kept_fails_a_trial_as_it_does_a_run(user_jar):
     options = ("--keep", "report", "--fail-on", "dirty")
     assert "already passes" in why(user_jar, "touch report", *options).check().stderr
+    user_jar.write("report")
+    user_jar.sh("rm report", *options).check()
+    assert "already passes" in why(user_jar, "rm report", *options).check().stderr
     result = why(user_jar, "touch report other", *options).check(1)
     assert "in the normal jar (dirty), and in the most open one (dirty)" in result.stderr
 
@@ -482,6 +486,17 @@ def test_ctrl_z_stops_the_trials_and_fg_resumes_them(user_jar, jobs):
     terminal.send("fg; exit\n")
     terminal.expect("already passes")
     assert terminal.wait() == 0
+
+
+def test_the_time_in_which_ctrl_z_stops_a_trial_is_not_the_commands(user_jar):
+    run = user_jar.start("why", "--jobs", "1", "--timeout", "2s", "--", "sleep", "0.5",
+                         start_new_session=False, process_group=0)
+    [command] = wait_until(lambda: in_lab(user_jar.lab, "sleep"))
+    run.send_signal(signal.SIGTSTP)
+    wait_until(lambda: state(command) == state(run.pid) == "T")
+    time.sleep(2.2)
+    run.send_signal(signal.SIGCONT)
+    assert "already passes" in run.finish().check().stderr
 
 
 def test_there_is_no_progress_line_without_a_terminal(user_jar):

@@ -112,6 +112,18 @@ def test_a_stop_while_the_command_is_born_can_be_undone(jar):
     assert process.finish("went on").out == "went on"
 
 
+def test_a_stop_during_the_set_up_stops_the_command_and_the_timeout_then_runs_on(jar):
+    call = stall(jar, BUILDING)
+    process = jar.start("--timeout", "2s", "--", "sleep", "60")
+    call.wait()
+    process.send_signal(signal.SIGTSTP)
+    wait_until(lambda: not is_pending(process.pid, signal.SIGTSTP))
+    init = child_of(process.pid)
+    call.resume(until=lambda: "T" in map(processes.state, processes.children(init)))
+    process.send_signal(signal.SIGCONT)
+    process.finish().check(124)
+
+
 def test_a_sigcont_that_overtakes_the_news_of_the_stop_is_passed_on(jar):
     call = stall(jar, "kill")
     process = jar.start("--", "sh", "-c", "echo up; read line; echo $line", stdin=subprocess.PIPE)

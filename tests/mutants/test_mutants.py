@@ -80,8 +80,9 @@ MUTANTS = [
     ("filter", "terminal-input vsock io-uring",
      ("jar/init/setup/privileges.c", "filter_install(sets)", "0")),
 
-    ("drop-rule", "udp udp6", ("jar/init/setup/firewall.c", '"foreign"); nft_end_rule(nft, NF_DROP);',
-                               '"foreign"); nft_end_rule(nft, NF_ACCEPT);')),
+    ("drop-rule", "udp udp6",
+     ("jar/init/setup/firewall.c", '"foreign"); nft_end_rule(nft, NF_DROP);',
+      '"foreign"); nft_end_rule(nft, NF_ACCEPT);')),
     ("datagram-report", "udp-reported udp6-reported",
      ("watch/dropped-packets.c", "handle_datagram(dropped, group, &packet);", ";")),
     ("allowlist", "proxy-denied tunnel-denied proxy-address",

@@ -26,8 +26,8 @@ static const struct {
 	setup_step *in_init;
 	int (*in_builder)(struct builder *builder, struct error *error);
 } steps[] = {
-	{ STEP_IDS,        request_id_map },	/* for root, the supervisor writes it */
 	{ STEP_UNSHARE,    unshare_mounts },
+	{ STEP_IDS,        request_id_map },	/* for root, the supervisor writes it */
 	{ STEP_PROC,       mount_proc },
 	{ STEP_IDS,        await_id_map },
 	{ STEP_MOUNTS,     fork_builder },

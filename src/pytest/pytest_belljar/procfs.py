@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-_DOORMAN = "belljar-doors"
+_PROXY = "belljar-doors"
+_NO_CAPABILITY = "\nCapPrm:\t0000000000000000\n"
 _LISTEN = "0A"
 
 
@@ -26,11 +27,15 @@ def _children(pid: int) -> list[int]:
 
 
 def find_command(belljar: int) -> int | None:
-    """The command of that belljar: its init's first child. None until the jar has been built."""
+    """The command of that belljar, or None until the jar has been built.
+
+    It is init's first child without a capability. The children that do the set-up have them all.
+    """
     for child in _children(belljar):
-        if _read(f"{child}/comm").strip() != _DOORMAN:
+        if _read(f"{child}/comm").strip() != _PROXY:
             for grandchild in _children(child):
-                return grandchild
+                if _NO_CAPABILITY in _read(f"{grandchild}/status"):
+                    return grandchild
     return None
 
 

@@ -97,6 +97,9 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 *The pytest plugin needs the same release of belljar.*
 	Upgrade a copy in a virtualenv with *pip install ./src/pytest*.
 
+*verify rejects a repeated field, or a number beyond 64 bits, in unknown fields too.*
+	belljar writes neither. Mend the tool that added them to the record.
+
 ## Building
 
 *The build needs jansson.*
@@ -144,6 +147,7 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 
 - No number of ignored or waived attempts fails a run. An ignored address covers its
   reverse look-up.
+- Ctrl-Z stops the trials of *why* too, and the stop does not count towards a *timeout*.
 - A build tool's cached pass no longer replaces a test.
 - Look-ups are still seen if the host replaces _/etc/resolv.conf_ during the run.
 - These are no longer attempts: multicast that could not leave the host, a look-up of

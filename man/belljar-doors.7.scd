@@ -33,7 +33,7 @@ belljar points clients at the proxy with these variables. *env* can set them to 
 but does not pass yours on.
 
 *http_proxy*, *https_proxy*, *all_proxy*, *no_proxy*, also in upper case
-	These serve curl, git, pip, npm, Python and Go.
+	These serve curl, git, pip, npm, Python and Go. *no_proxy* lists the jar's own hosts.
 
 *NODE_USE_ENV_PROXY*
 	Node obeys it from 22.21 and 24.5 on. In older versions, *fetch*() and the
@@ -158,8 +158,8 @@ error, and can connect to whatever the host can, including abstract Unix sockets
 It sees only the files that it needs to look up names: current copies of _hosts_,
 _resolv.conf_, _nsswitch.conf_, _host.conf_, _gai.conf_ and _mdns.allow_, and the
 folders of nscd and of the NSS modules *resolve*, *mdns*, *sss*, *ldap*, *wins* and
-*libvirt*. A module that needs other files or D-Bus, such as *mymachines*, finds no
-names. The static binary uses only _/etc/hosts_ and DNS.
+*libvirt*, if they are in use. A module that needs other files or D-Bus, such as
+*mymachines*, finds no names. The static binary uses only _/etc/hosts_ and DNS.
 
 # LIMITS
 

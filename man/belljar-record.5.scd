@@ -111,7 +111,8 @@ byte that is not UTF-8 is written as \\xNN.
 *doors*
 	An object for each destination that was used, and for each published port.
 	_door_ is *allow*, *forward* or *publish*. _host_ and _port_ are the end outside
-	the jar. _jar_port_ is the port inside, or null for *allow*.
+	the jar; for *publish*, that is 127.0.0.1 and the port that was really bound.
+	_jar_port_ is the port inside, or null for *allow*.
 
 	_connections_ counts those that were made, and _failures_ those that could not
 	be made or got no valid response. _last_failure_ is the last cause, or null.

@@ -145,8 +145,10 @@ on standard error:
 	The format or a check is unknown. Unknown fields are ignored.
 
 *malformed*, *not JSON*, *too large*
-	A value has the wrong type or range, or the record exceeds 256 MiB, 8 million
-	values or 64 levels.
+	A value has the wrong type or range, a number exceeds 64 bits, or the record
+	exceeds 8 million values or 64 levels.
+
+A file over 256 MiB is not read, which gives status 125.
 
 # SEE ALSO
 

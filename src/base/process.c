@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -13,6 +14,7 @@
 #include "base/file.h"
 
 #define BLANK_NAME "belljar"
+#define CALL_STACK_SIZE (16 << 10)
 
 int process_read(int proc, pid_t pid, struct process_info *info)
 {
@@ -35,16 +37,26 @@ int process_read(int proc, pid_t pid, struct process_info *info)
 	return 0;
 }
 
-/* NOLINTBEGIN(clang-analyzer-*fork): the child only makes system calls */
+struct call {
+	int (*function)(const void *data);
+	const void *data;
+};
+
+static int make_call(void *call)
+{
+	const struct call *self = call;
+
+	return self->function(self->data) < 0 ? errno : 0;
+}
+
+/* This is vfork() with a stack of its own, so that a child of vfork() may use it too. */
 pid_t process_call(int (*function)(const void *data), const void *data)
 {
-	pid_t pid = vfork();
+	alignas(max_align_t) char stack[CALL_STACK_SIZE];
 
-	if (pid == 0)
-		_exit(function(data) < 0 ? errno : 0);
-	return pid;
+	return clone(make_call, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+		     &(struct call){ function, data });
 }
-/* NOLINTEND(clang-analyzer-*fork) */
 
 pid_t process_clone(unsigned long flags, int *pidfd)
 {

@@ -11,17 +11,20 @@
 
 #define LANDLOCK_SCOPE_SIGNALS 2
 
+static int found_group(const void *data)
+{
+	(void)data;
+	return setpgid(0, 0);
+}
+
 /*
  * A group of its own keeps `kill 0` from the caller's processes. The command must not lead it,
  * or setsid() would fail for it; so a child founds the group, and is gone before the exec.
  */
 static int enter_new_group(struct command *command)
 {
-	/* A child of vfork() may call neither that again, nor fork() with its handlers. */
-	command->group = process_clone(0, NULL);
-	if (command->group == 0)
-		_exit(EXIT_SUCCESS);
-	if (command->group < 0 || setpgid(command->group, 0) < 0 || setpgid(0, command->group) < 0)
+	command->group = process_call(found_group, NULL);
+	if (command->group < 0 || setpgid(0, command->group) < 0)
 		return -1;
 	return process_result(command->group);
 }

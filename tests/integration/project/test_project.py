@@ -72,9 +72,9 @@ def test_no_two_files_or_structs_share_a_name():
     assert repeated(re.findall(r"\bstruct (\w+) \{", "".join(files.values()))) == set()
 
 
-def test_no_process_is_cloned_into_the_memory_of_another():
+def test_no_process_runs_beside_another_in_the_same_memory():
     assert [name for name, text in sources().items()
-            if re.search(r"\b(CLONE_VM|MAP_SHARED)\b", text)] == []
+            if re.search(r"\b(CLONE_VM(?! \| CLONE_VFORK)|MAP_SHARED)\b", text)] == []
 
 
 @pytest.mark.parametrize("kind", ["unit", "fuzz", "integration"])

@@ -14,7 +14,7 @@
 #include "jar/init/setup/network.h"
 #include "plan/system.h"
 
-static setup_step fork_builder, open_watcher, await_builder, await_go, open_services;
+static setup_step fork_builder, open_watcher, await_builder, await_go, open_services, reap_builder;
 
 /*
  * The whole order of the set-up. The supervisor has cloned init into new user and pid namespaces,
@@ -54,6 +54,7 @@ static const struct {
 	{ STEP_MOUNTS,     await_go },		/* unless a signal or the timeout has come */
 	{ STEP_PIVOT,      enter_root },
 	{ STEP_WATCHER,    open_services },	/* the control socket, /dev/log and the doors */
+	{ STEP_PRIVILEGES, reap_builder },	/* no process with a capability is left */
 	{ STEP_PRIVILEGES, drop_privileges },
 };
 /* clang-format on */
@@ -99,7 +100,12 @@ static int fork_builder(struct init *init, struct error *error)
 	return 0;
 }
 
-/* No process with a capability is left when the command starts, so the builder is reaped first. */
+static int lost_builder(struct error *error)
+{
+	error_set(error, 0, "lost the process that builds the jar's mounts");
+	return error_remedy(error, "it was killed from outside, or for want of memory; run again");
+}
+
 static int await_builder(struct init *init, struct error *error)
 {
 	AUTO_MESSAGE struct message built = MESSAGE_INIT;
@@ -110,19 +116,21 @@ static int await_builder(struct init *init, struct error *error)
 	/* The supervisor hangs up to end the set-up. */
 	if (TEMP_FAILURE_RETRY(poll(ends, ARRAY_SIZE(ends), -1)) < 0 || ends[1].revents)
 		kill(init->builder, SIGKILL);
-
-	bool heard = channel_receive(link, &built) == 0;
-
-	if (process_wait(init->builder) != 0 || !heard) {
-		error_set(error, 0, "lost the process that builds the jar's mounts");
-		return error_remedy(error,
-				    "it was killed from outside, or for want of memory; run again");
-	}
+	if (channel_receive(link, &built) < 0)
+		return lost_builder(error);
 	init->writes_as_root = built.value;
 	init->listener = (struct listener){ init->jar, &init->loop,
 					    .guard.own = { (dev_t *)TAKE(built.data),
 							   built.len / sizeof(dev_t) } };
 	return 0;
+}
+
+static int reap_builder(struct init *init, struct error *error)
+{
+	int status = process_wait(init->builder);
+
+	init->builder = 0;
+	return status == 0 ? 0 : lost_builder(error);
 }
 
 static int await_go(struct init *init, struct error *error)
@@ -199,6 +207,8 @@ int init_set_up(struct init *init, struct error *error)
 	/* If both fail, the user always hears of the builder's failure, whichever came first. */
 	if (init->link >= 0)
 		await_builder(init, &later);
+	if (init->builder > 0)
+		process_wait(init->builder);
 	FOR_EACH(fallback, &init->fallbacks)
 		jar_send_fallback(init->jar, NULL, *fallback);
 	return result;

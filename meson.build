@@ -43,10 +43,10 @@ if static
   add_project_link_arguments('-static-pie', language: 'c')
 endif
 
-libcap = dependency('libcap', static: static)
 libmnl = dependency('libmnl', static: static)
-# Only `verify` reads JSON, but every run would pay for loading a shared jansson: 60 us, and seven
-# page faults. So this asks for the archive; where the system has none, meson takes the library.
+# Every run pays for loading a shared library, and for copying its mappings at each fork. So these
+# two ask for the archive; where the system has none, meson takes the library.
+libcap = dependency('libcap', static: true)
 jansson = dependency('jansson', version: '>= 2.11', static: true)
 # Before glibc 2.34, threads and dlopen() are libraries of their own.
 threads = [dependency('threads')]

@@ -14,7 +14,7 @@
 
 #define SETTINGS_MAX (1 << 20)
 #define LOG_MAX (64 << 20)
-#define SAMPLE_SIZE 4096
+#define SAMPLE_SIZE (64 << 10)
 
 /* What the system keeps in /etc for itself. None has a password to lose, and some look so. */
 /* clang-format off */
@@ -203,13 +203,11 @@ static bool shows_secret(char *text, ssize_t len, enum treatment treatment)
 }
 
 /* Three system calls for most files. A failure counts as a find, so withhold() judges it. */
-static bool sample_shows_secret(int dir, const char *name, enum treatment treatment)
+static bool sample_shows_secret(int dir, const char *name, enum treatment treatment, char *text)
 {
 	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	/* conda's records are long, and have their URLs before and behind the list of files. */
-	ssize_t size = treatment == REDACT_CHANNELS ? SAMPLE_SIZE : 16 * SAMPLE_SIZE;
-	/* On the stack, each of its pages would be touched. */
-	AUTO_FREE char *text = xreallocarray(NULL, size + 1, 1);
+	ssize_t size = treatment == REDACT_CHANNELS ? SAMPLE_SIZE / 16 : SAMPLE_SIZE;
 	ssize_t len = fd < 0 ? -1 : read(fd, text, size);
 
 	if (shows_secret(text, len, treatment))
@@ -224,12 +222,13 @@ void withhold_among(struct withholder *self, const char *folder, enum treatment 
 		    const char *why)
 {
 	AUTO_CLOSEDIR DIR *dir = opendir(folder);
+	AUTO_FREE char *sample = dir ? xreallocarray(NULL, SAMPLE_SIZE + 1, 1) : NULL;
 	bool in_etc = streq(folder, "/etc");
 
 	for (const struct dirent *entry; dir && (entry = fd_readdir(dir));) {
 		if ((entry->d_type != DT_REG && entry->d_type != DT_UNKNOWN) ||
 		    (in_etc && is_database(entry->d_name)) ||
-		    !sample_shows_secret(dirfd(dir), entry->d_name, treatment))
+		    !sample_shows_secret(dirfd(dir), entry->d_name, treatment, sample))
 			continue;
 
 		AUTO_FREE char *path = path_join(folder, entry->d_name);

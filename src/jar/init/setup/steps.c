@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -75,6 +76,17 @@ static _Noreturn void builder_main(struct builder *builder)
 	_exit(EXIT_SUCCESS);
 }
 
+/* The scheduler often queues a new process behind its busy parent, while another CPU idles. */
+static void move_to_another_cpu(pid_t pid)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+		return;
+	CPU_CLR(sched_getcpu(), &cpus);
+	sched_setaffinity(pid, sizeof(cpus), &cpus); /* refused if there is no other */
+}
+
 static int fork_builder(struct init *init, struct error *error)
 {
 	pid_t self = getpid();
@@ -96,6 +108,7 @@ static int fork_builder(struct init *init, struct error *error)
 						init->proc, init->proc_error,
 						init->listening != LISTENING_NONE });
 	}
+	move_to_another_cpu(init->builder);
 	init->link = fd_take(&own_end);
 	return 0;
 }

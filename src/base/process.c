@@ -37,14 +37,14 @@ int process_read(int proc, pid_t pid, struct process_info *info)
 	return 0;
 }
 
-struct call {
+struct child_call {
 	int (*function)(const void *data);
 	const void *data;
 };
 
 static int make_call(void *call)
 {
-	const struct call *self = call;
+	const struct child_call *self = call;
 
 	return self->function(self->data) < 0 ? errno : 0;
 }
@@ -55,7 +55,7 @@ pid_t process_call(int (*function)(const void *data), const void *data)
 	alignas(max_align_t) char stack[CALL_STACK_SIZE];
 
 	return clone(make_call, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
-		     &(struct call){ function, data });
+		     &(struct child_call){ function, data });
 }
 
 pid_t process_clone(unsigned long flags, int *pidfd)

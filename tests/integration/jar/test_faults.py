@@ -147,6 +147,8 @@ def sweep(jar, server, options, code):
     assert_sealed(trial, trial.facts(sound))
     calls = trial.calls()[0]
     del calls[:calls.index((0, "fcntl", 2)) + 1]  # the loader's, and main()'s look at 0, 1 and 2
+    if options == SETTINGS["overlay"]:  # the other kind of run sweeps the making of the plan
+        del calls[:calls.index((0, "epoll_create1", 0))]
     calls = [call for call in calls if call[1] not in INFALLIBLE]
 
     tally, wrong = collections.Counter(), []

@@ -14,13 +14,14 @@ configure_file(input: 'src/jansson_config.h.in', output: 'jansson_config.h', con
 })
 
 # With these, its hash tables take their seed from /dev/urandom.
-features = ['-DUSE_URANDOM']
+features = {'USE_URANDOM': 1}
 foreach name : [
   'ATOMIC_BUILTINS', 'CLOSE', 'ENDIAN_H', 'FCNTL_H', 'OPEN', 'READ', 'STDINT_H', 'SYS_STAT_H',
   'SYS_TYPES_H', 'UNISTD_H',
 ]
-  features += '-DHAVE_' + name
+  features += {'HAVE_' + name: 1}
 endforeach
+configure_file(output: 'jansson_private_config.h', configuration: features)
 
 headers = include_directories('.', 'src', is_system: true)
 library = static_library('jansson',
@@ -28,6 +29,6 @@ library = static_library('jansson',
   'src/memory.c', 'src/pack_unpack.c', 'src/strbuffer.c', 'src/strconv.c', 'src/utf.c',
   'src/value.c', 'src/version.c',
   include_directories: headers,
-  c_args: features,
+  c_args: '-DHAVE_CONFIG_H',
 )
 jansson_dep = declare_dependency(link_with: library, include_directories: headers)

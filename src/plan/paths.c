@@ -14,20 +14,6 @@ static const char *after_tilde(const char *text)
 	return streq(text, "~") ? "" : text_after(text, "~/");
 }
 
-char *paths_expand(const struct value *value, struct error *error)
-{
-	const char *in_home = after_tilde(value->text);
-	const char *home = getenv("HOME");
-
-	if (!in_home)
-		return path_join(value->base ?: "/", value->text);
-	if (home && *home == '/')
-		return path_join(home, in_home + strspn(in_home, "/"));
-	error_set(error, 0, "HOME is not set, so ~ has no meaning");
-	error_remedy(error, "write the path in full");
-	return NULL;
-}
-
 static char *resolve(const char *path, struct error *error)
 {
 	char *real = path_resolve(path, NULL);
@@ -204,7 +190,7 @@ int paths_add(struct plan *plan, struct error *error)
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		FOR_EACH(value, lists[i].values) {
-			AUTO_FREE char *path = paths_expand(value, error);
+			AUTO_FREE char *path = value_to_path(value, error);
 
 			if (!path || lists[i].add(plan, value, path, error) < 0)
 				return value_blame(value, lists[i].name, error);

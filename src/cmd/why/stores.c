@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/glob.h"
-#include "plan/paths.h"
 
 static const struct {
 	const char *variable; /* names the folder; or NULL */
@@ -156,7 +155,7 @@ void stores_list(const struct plan *plan, const struct strv *named, struct strv 
 	add_moved(paths, plan->host_home);
 	FOR_EACH(value, &plan->settings->hide) {
 		AUTO_ERROR struct error error = { 0 };
-		AUTO_FREE char *path = paths_expand(value, &error);
+		AUTO_FREE char *path = value_to_path(value, &error);
 
 		add_real(paths, path);
 	}

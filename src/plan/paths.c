@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/config.h"
 #include "config/glob.h"
 #include "plan/secrets/credentials-table.h"
 #include "plan/system.h"

@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "config/config.h"
 #include "config/glob.h"
 
 static const struct {

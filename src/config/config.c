@@ -220,9 +220,19 @@ void config_clear(struct config *config)
 	*config = (struct config){ 0 };
 }
 
+static const char *after_tilde(const char *text)
+{
+	return streq(text, "~") ? "" : text_after(text, "~/");
+}
+
+bool value_is_relative(const struct value *value)
+{
+	return *value->text != '/' && !after_tilde(value->text);
+}
+
 char *value_to_path(const struct value *value, struct error *error)
 {
-	const char *in_home = streq(value->text, "~") ? "" : text_after(value->text, "~/");
+	const char *in_home = after_tilde(value->text);
 	const char *home = getenv("HOME");
 
 	if (!in_home)

@@ -72,6 +72,8 @@ int config_link_stages(struct config *config, struct error *error);
 
 /* The absolute path that a value means, with `~` as the caller's home; NULL on failure. */
 char *value_to_path(const struct value *value, struct error *error);
+/* Whether that path starts neither at the root nor at the home. */
+bool value_is_relative(const struct value *value);
 
 /* Whether @name, in lower case, starts a header, or is a key of some section. */
 bool config_is_header(const char *name);

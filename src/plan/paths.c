@@ -10,11 +10,6 @@
 #include "plan/secrets/credentials-table.h"
 #include "plan/system.h"
 
-static const char *after_tilde(const char *text)
-{
-	return streq(text, "~") ? "" : text_after(text, "~/");
-}
-
 static char *resolve(const char *path, struct error *error)
 {
 	char *real = path_resolve(path, NULL);
@@ -73,7 +68,7 @@ static int add_write(struct plan *plan, const struct value *value, const char *p
 		     struct error *error)
 {
 	AUTO_FREE char *real = resolve(path, error);
-	bool relative = *value->text != '/' && !after_tilde(value->text);
+	bool relative = value_is_relative(value);
 
 	if (!real)
 		return -1;
@@ -135,7 +130,7 @@ static int add_keep(struct plan *plan, const struct value *value, const char *pa
 		    struct error *error)
 {
 	/* Links are resolved up to the workspace; below it, `keep` follows none. */
-	bool relative = *value->text != '/' && !after_tilde(value->text);
+	bool relative = value_is_relative(value);
 	size_t literal = relative && value->base ? strlen(value->base) : 0;
 	AUTO_FREE char *real = xstrdup("/");
 	AUTO_STRV struct strv names = { 0 };

@@ -44,13 +44,10 @@ static char *encode_credentials(const char *user, size_t len)
 {
 	AUTO_FREE char *plain = xcalloc(len + 1, 1);
 	size_t plain_len = percent_decode(plain, user, len);
-	char *encoded;
 
 	if (!memchr(user, ':', len))
 		plain[plain_len++] = ':';
-	encoded = base64(plain, plain_len);
-	explicit_bzero(plain, plain_len);
-	return encoded;
+	return base64(plain, plain_len);
 }
 
 int upstream_parse(struct upstream *upstream, const char *url, struct error *error)

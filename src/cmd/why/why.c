@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
-#include "config/glob.h"
 #include "jar/jar.h"
 #include "report/advice.h"
 

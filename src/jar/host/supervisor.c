@@ -217,11 +217,11 @@ static int take_message(struct supervisor *self, struct message *message, struct
 	}
 	if (message->type == JAR_ERROR)
 		return message_to_error(message, error);
-	if (message->type == JAR_STOPPED && message->value == SIGTSTP &&
-	    self->signals.asked_to_stop)
-		pause_timeout(self);
-	if (message->type == JAR_STOPPED)
+	if (message->type == JAR_STOPPED) {
+		if (message->value == SIGTSTP && self->signals.asked_to_stop)
+			pause_timeout(self);
 		signals_follow_stop(&self->signals, message->value);
+	}
 	if (message->type == JAR_TERMINAL) {
 		signals_take_terminal(&self->signals);
 		ioctl(message->fd, SECCOMP_IOCTL_NOTIF_SEND,

@@ -490,7 +490,7 @@ def test_ctrl_z_stops_the_trials_and_fg_resumes_them(user_jar, jobs):
 
 def test_the_time_in_which_ctrl_z_stops_a_trial_is_not_the_commands(user_jar):
     run = user_jar.start("why", "--jobs", "1", "--timeout", "2s", "--", "sleep", "0.5",
-                         start_new_session=False, process_group=0)
+                         start_new_session=False, before=os.setpgrp)
     [command] = wait_until(lambda: in_lab(user_jar.lab, "sleep"))
     run.send_signal(signal.SIGTSTP)
     wait_until(lambda: state(command) == state(run.pid) == "T")

@@ -1,11 +1,13 @@
 sources += files(
   'buf.c',
   'channel.c',
+  'erase.c',
   'error.c',
   'fd.c',
   'file.c',
   'id-map.c',
   'json.c',
+  'landlock.c',
   'libc.c',
   'loop.c',
   'memory.c',

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -115,6 +117,18 @@ void process_suffer(int number)
 	kill(getpid(), number);
 	sigprocmask(SIG_UNBLOCK, &set, &old);
 	sigprocmask(SIG_SETMASK, &old, NULL);
+}
+
+int process_drop_rights(void)
+{
+	/* The ambient set goes with the permitted one. */
+	cap_t none = cap_init();
+	int result = none ? cap_set_proc(none) : -1;
+
+	cap_free(none);
+	if (result < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return -1;
+	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }
 
 void process_forget_caller(void)

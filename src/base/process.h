@@ -36,5 +36,11 @@ const char *process_signal_name(int number);
 /* Lets the default action of a signal hit this process. */
 void process_suffer(int number);
 
+/*
+ * Gives up every capability and the means to gain one. The command has the same uid, so it also
+ * closes this process's memory and descriptors to inspection.
+ */
+int process_drop_rights(void);
+
 /* Overwrites the caller's arguments and environment in this process's memory. */
 void process_forget_caller(void);

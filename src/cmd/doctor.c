@@ -9,6 +9,7 @@
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "jar/jar.h"
+#include "plan/seal.h"
 #include "report/advice.h"
 
 enum health {
@@ -16,6 +17,7 @@ enum health {
 	HEALTH_OK,
 	HEALTH_FALLBACK,
 	HEALTH_FAILED,
+	HEALTH_NO_SUCH_STEP,
 };
 
 struct diagnosis {
@@ -30,6 +32,7 @@ struct diagnosis {
 
 enum doctor_row {
 	ROW_PLAN,
+	ROW_SEAL,
 	ROW_NAMESPACES,
 	ROW_IDS,
 	ROW_MOUNTS,
@@ -48,6 +51,7 @@ static const struct {
 	const char *name, *when_ok;
 } rows[] = {
 	[ROW_PLAN] = { "plan", "the settings and the workspace are usable" },
+	[ROW_SEAL] = { "seal", "namespaces" },
 	[ROW_NAMESPACES] = { "namespaces", "the kernel makes them" },
 	[ROW_IDS] = { "ids", "the jar's user is mapped" },
 	[ROW_MOUNTS] = { "mounts", "the system is read-only, the home and /tmp are fresh" },
@@ -58,6 +62,14 @@ static const struct {
 	[ROW_WATCHER] = { "watcher", "attempts are named, by address and by name" },
 	[ROW_PRIVILEGES] = { "privileges", "capabilities are dropped, and the filter is on" },
 	[ROW_COMMAND] = { "command", "a command runs" },
+};
+
+/* Where the filter seal has another thing to say. With "", it has no such step. */
+static const char *const under_filter[ROWS] = {
+	[ROW_SEAL] = "filter: Landlock and a seccomp listener; belljar(7) says where it is weaker",
+	[ROW_NAMESPACES] = "", [ROW_IDS] = "", [ROW_PROC] = "", [ROW_SYS] = "",
+	[ROW_MOUNTS] = "Landlock keeps the host read-only, the home and TMPDIR are fresh",
+	[ROW_NETWORK] = "only loopback can be reached, which is the host's",
 };
 
 static const enum doctor_row row_of_step[] = {
@@ -141,11 +153,17 @@ static void note_outcome(struct diagnosis *steps, const struct plan *plan, struc
 	AUTO_FREE char *workspace =
 		xasprintf("%s (%s)", plan->workspace, outcome->workspace_mode ?: "the real one");
 	enum doctor_row failed = outcome->error.what ? row_of_step[outcome->step] : ROW_COMMAND;
+	bool filtered = plan->seal == SEAL_FILTER;
 	/* The network is set up beside the mounts, so a failure there may come before any of it. */
-	enum doctor_row untried = failed > ROW_SYS && failed < ROW_COMMAND ? ROW_SYS : failed;
+	enum doctor_row untried = failed > ROW_SYS && failed < ROW_COMMAND
+					  ? (filtered ? ROW_MOUNTS : ROW_SYS)
+					  : failed;
 
 	for (enum doctor_row row = 0; row < (outcome->exit_code ? untried : ROWS); row++)
-		note(&steps[row], HEALTH_OK, rows[row].when_ok ?: workspace, NULL);
+		note(&steps[row], HEALTH_OK, (filtered ? under_filter[row] : NULL) ?: rows[row].when_ok ?: workspace, NULL);
+	for (enum doctor_row row = 0; filtered && row < ROWS; row++)
+		if (under_filter[row] && !*under_filter[row])
+			steps[row].health = HEALTH_NO_SUCH_STEP;
 	if (plan->settings->proc == PROC_HOST && failed > ROW_PROC)
 		note(&steps[ROW_PROC], HEALTH_FALLBACK,
 		     "proc host: the command sees the host's processes and their arguments",
@@ -221,7 +239,8 @@ static void add_line(struct buf *out, const char *health, const char *step, cons
 	buf_printf(out, "%-8s  %-10s  %s\n", health, step, printable);
 }
 
-static void write_text(struct buf *out, const struct diagnosis *steps, bool fit)
+static void write_text(struct buf *out, const struct diagnosis *steps, const struct plan *plan,
+		       bool fit)
 {
 	AUTO_STRV struct strv untried = { 0 };
 
@@ -230,7 +249,8 @@ static void write_text(struct buf *out, const struct diagnosis *steps, bool fit)
 
 		if (step->health == HEALTH_UNTRIED)
 			strv_add(&untried, rows[row].name);
-		for (size_t i = 0, line = 0; i < step->details.len; i++) {
+		for (size_t i = 0, line = 0;
+		     step->health != HEALTH_NO_SUCH_STEP && i < step->details.len; i++) {
 			add_line(out, health_names[step->health], rows[row].name,
 				 step->details.items[i]);
 			while (line < step->ends.items[i])
@@ -242,18 +262,24 @@ static void write_text(struct buf *out, const struct diagnosis *steps, bool fit)
 
 	if (untried.len)
 		buf_printf(out, "%-8s  %s\n", health_names[HEALTH_UNTRIED], names);
-	buf_printf(out, "\n%s\n",
-		   fit ? "belljar runs here; `belljar selftest` proves the seal"
-		       : "belljar cannot run here until what failed is mended");
+	if (fit)
+		buf_printf(out, "\nbelljar runs here; `belljar selftest%s` proves the seal\n",
+			   plan->seal == SEAL_FILTER ? " --seal filter" : "");
+	else
+		buf_add_text(out, "\nbelljar cannot run here until what failed is mended\n");
 }
 
-static void write_json(struct json *json, const struct diagnosis *steps, bool fit)
+static void write_json(struct json *json, const struct diagnosis *steps, const struct plan *plan,
+		       bool fit)
 {
 	json_begin_object(json, NULL);
 	json_int(json, "format", 1);
 	json_bool(json, "ok", fit);
+	json_string(json, "seal", seal_name(plan));
 	json_begin_array(json, "steps");
 	for (enum doctor_row row = 0; row < ROWS; row++) {
+		if (steps[row].health == HEALTH_NO_SUCH_STEP)
+			continue;
 		json_begin_object(json, NULL);
 		json_string(json, "name", rows[row].name);
 		json_string(json, "status", health_names[steps[row].health]);
@@ -297,8 +323,8 @@ int cmd_doctor(const struct options *options)
 	for (enum doctor_row row = 0; row < ROWS; row++)
 		fit = fit && steps[row].health != HEALTH_FAILED;
 	if (options->json)
-		write_json(&json, steps, fit);
+		write_json(&json, steps, &run.plan, fit);
 	else
-		write_text(&json.out, steps, fit);
+		write_text(&json.out, steps, &run.plan, fit);
 	return output_print(&json.out) ?: !fit;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
+#include "plan/seal.h"
 #include "plan/system.h"
 #include "report/advice.h"
 
@@ -57,18 +58,25 @@ static void write_text(struct buf *out, const struct explanation *explanation)
 	const struct plan *plan = explanation->plan;
 
 	add_line(out, "config     %s", explanation->config ?: "none");
+	add_line(out, "seal       %s", seal_name(plan));
 	add_line(out, "workspace  %s (%s)", plan->workspace, workspace_mode(plan));
 	add_line(out, "starts in  %s", plan->cwd);
 	add_line(out, "home       %s", plan->home);
-	add_line(out, "user       " JAR_USER " (%d), who is uid %u outside", JAR_ID,
-		 plan->caller.jar_uid);
+	if (plan->seal == SEAL_FILTER) {
+		add_line(out, "folder     %s (a new one each run; what moves lies below it)",
+			 plan->folder);
+		add_line(out, "user       uid %u", plan->caller.jar_uid);
+	} else {
+		add_line(out, "user       " JAR_USER " (%d), who is uid %u outside", JAR_ID,
+			 plan->caller.jar_uid);
+	}
 	if (plan->argv.len)
 		add_line(out, "program    %s", plan->program ?: "not found");
 
 	buf_add_text(out, "\nmounts\n");
 	FOR_EACH(mount, &plan->mounts)
-		add_line(out, "  %-10s %-40s %s", mount_kind_name(mount->kind), mount->path,
-			 mount->why);
+		add_line(out, "  %-10s %-40s %s%s", mount_kind_name(mount->kind), mount->path,
+			 mount->why, mount->moves ? " (moves)" : "");
 	FOR_EACH(override, &plan->overrides)
 		add_line(out, "  %-10s %-40s %s", override_kind(override), override->path,
 			 override->why);
@@ -111,6 +119,7 @@ static void write_json(struct json *json, const struct explanation *explanation)
 	json_begin_object(json, NULL);
 	json_int(json, "format", 1);
 	json_string(json, "config", explanation->config);
+	json_string(json, "seal", seal_name(plan));
 	json_string(json, "workspace", plan->workspace);
 	json_string(json, "workspace_mode", workspace_mode(plan));
 	json_string(json, "cwd", plan->cwd);

@@ -32,7 +32,7 @@ const struct subcommand subcommands[] = {
 	  JAR "json", OPERANDS_NONE, cmd_doctor },
 	{ "selftest", "[OPTIONS]", "prove the seal on this host",
 	  /* Other settings would open the jar that is to be proved shut, or change its report. */
-	  "proc workspace-mode tmpfs-size timeout record quiet", OPERANDS_NAMES, cmd_selftest },
+	  "seal proc workspace-mode tmpfs-size timeout record quiet", OPERANDS_NAMES, cmd_selftest },
 	{ "verify", "FILE", "work out a record's verdict again", "", OPERANDS_NAMES, cmd_verify },
 	{ NULL },
 };

@@ -100,6 +100,8 @@ const struct setting settings_table[] = {
 	  SETTING_LIST, AT(publish), .check = door_check_publish },
 	{ "proc", "KIND", "use the host's /proc where a container refuses a fresh one",
 	  SETTING_CHOICE, AT(proc), CHOICES("fresh", "host") },
+	{ "seal", "KIND", "how the jar is sealed; auto also works in a default container",
+	  SETTING_CHOICE, AT(seal), CHOICES("namespaces", "filter", "auto") },
 	{ NULL },
 };
 /* clang-format on */

@@ -223,6 +223,16 @@ static void reset(void *member, enum setting_type type)
 		*(uint64_t *)member = 0;
 }
 
+static uint64_t bit_of(const struct setting *setting)
+{
+	return UINT64_C(1) << (setting - settings_table);
+}
+
+bool settings_name(const struct settings *settings, const char *name)
+{
+	return settings->named & bit_of(setting_find(name));
+}
+
 static void apply(struct settings *settings, const struct assignment *assignment)
 {
 	const struct setting *setting = assignment->setting;
@@ -231,9 +241,11 @@ static void apply(struct settings *settings, const struct assignment *assignment
 
 	if (!*value->text || !setting_is_list(setting))
 		reset(member, setting->type);
+	settings->named &= ~bit_of(setting);
 	if (!*value->text)
 		return;
 
+	settings->named |= bit_of(setting);
 	if (setting->type == SETTING_LIST)
 		values_add(member, value->text, value->base, value->origin);
 	else if (setting->type == SETTING_VALUE)

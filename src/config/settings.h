@@ -42,6 +42,12 @@ enum proc_mode {
 	PROC_FRESH,
 	PROC_HOST
 };
+enum seal_mode {
+	SEAL_NAMESPACES,
+	SEAL_FILTER,
+	SEAL_AUTO
+};
+
 enum fail_on {
 	FAIL_ON_DIRTY = 1 << 0,
 	FAIL_ON_LEAK = 1 << 1
@@ -54,8 +60,9 @@ struct settings {
 	struct value workspace;
 	uint64_t timeout;    /* nanoseconds; 0 for none */
 	uint64_t tmpfs_size; /* bytes; 0 for half of the memory */
-	unsigned int workspace_mode, attempts, waivers, io_uring, proc;
+	unsigned int workspace_mode, attempts, waivers, io_uring, proc, seal;
 	unsigned int fail_on; /* a set of enum fail_on */
+	uint64_t named;	      /* a bit for each row of the table that has been given a value */
 
 	/* Nothing fills or reads this: see `borrowed` in struct invocation. */
 	struct values borrow;
@@ -114,6 +121,8 @@ void assignments_clear(struct assignments *layer);
 /* Lays @layer over @settings: lists add up, anything else is replaced. */
 void settings_apply(struct settings *settings, const struct assignments *layer);
 void settings_clear(struct settings *settings);
+/* Whether the user has given that setting a value, be it the default. */
+bool settings_name(const struct settings *settings, const char *name);
 
 /* Appends copies. @base and @origin may be NULL. */
 void values_add(struct values *values, const char *text, const char *base, const char *origin);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/channel.h"
+#include "jar/seal.h"
 #include "outcome/outcome.h"
 #include "plan/plan.h"
 
 /* init inherits a copy of this, and the builder a copy of init's. */
 struct jar {
 	const struct plan *plan;
+	const struct seal *seal;
 	int channel;	    /* this process's end */
 	int proxy;	    /* init's channel to the proxy, or -1 */
 	int streams[3];	    /* what replaces each standard stream, or -1 */
@@ -36,6 +38,7 @@ enum jar_message {
 	JAR_UNFINISHED, /* helpers that still work are to be killed; value: their enum work */
 	JAR_TERMINAL,	/* a shell hands the terminal back; fd: the listener; data: the call's id */
 	JAR_LEAKED,	/* value: a pid; data: its program */
+	JAR_FORWARDED,	/* data: a struct door_use that no proxy serves, to add to the others */
 	JAR_DONE,	/* every process is dead; data: the packed attempts */
 	/* From the supervisor. */
 	JAR_SERVED,
@@ -55,7 +58,7 @@ enum tree_kind {
 	TREE_EMPTY
 };
 
-/* A tree's slot is the folder that holds it under this name. */
+/* A tree's slot is the folder that holds it under this name, or under its own if it has moved. */
 #define JAR_TREE "tree"
 /* In the folder on a disk, the one that holds slots. See jar/host/disk.h. */
 #define JAR_DISK_SLOTS "open/0"

@@ -32,6 +32,7 @@ static const char *const obstacles[] = {
 	[OBSTACLE_MOUNT_BELOW] = "another mount lies below it",
 	[OBSTACLE_UPPER_LAYER] = "its upper layer cannot be filled",
 	[OBSTACLE_STACKED] = "overlays stack only two deep, and not on every file system",
+	[OBSTACLE_NO_MOUNTS] = "the filter seal cannot mount it",
 	[OBSTACLE_NO_DISK] = "TMPDIR, /var/tmp and /tmp offer no disk for it",
 };
 
@@ -39,12 +40,15 @@ static const char *const obstacles[] = {
 static const char *const sentences[][2] = {
 	[FALLBACK_NO_IPV6] = { "the jar has no IPv6, as the host has none", "" },
 	[FALLBACK_NO_LISTENER] = { "renames between mounts and i386's sockets fail: this host allows no seccomp listener", "" },
+	[FALLBACK_NO_OTHER_USER] = { "the command keeps uid 0, without capabilities: root may not become another user here", "" },
 	[FALLBACK_HOST_NAME] = { "the jar keeps the host's name: cannot set another", "" },
 	[FALLBACK_NO_LOW_PORTS] = { "ports below 1024 and ping do not work: cannot write to /proc/sys", "" },
 	[FALLBACK_NO_KNOCKS] = { "a forwarded host accepts even while its service is down: the kernel cannot divert connections", "" },
 	[FALLBACK_NO_KEYRING] = { "keyrings are refused: cannot make a new one", "" },
 	[FALLBACK_NO_SIGNAL_SCOPE] = { "the command can signal its user's other processes: the kernel cannot scope signals", "" },
 	[FALLBACK_EMPTY_VIEW] = { "", " is empty: the host refuses a fresh one" },
+	[FALLBACK_STAYS_ROOT] = { "the command keeps uid 0, without capabilities: only root can use ", "" },
+	[FALLBACK_CLOSED] = { "", " is closed to the command: it holds the workspace, or more that must be kept from it" },
 	[FALLBACK_COPIED] = { "", " is copied: " },
 	[FALLBACK_WRITTEN_BACK] = { "", " is copied, and written back at the end: " },
 	[FALLBACK_IN_MEMORY] = { "the copy of ", " takes memory: " },

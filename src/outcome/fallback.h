@@ -6,6 +6,7 @@
 enum fallback_kind {
 	FALLBACK_NO_IPV6,
 	FALLBACK_NO_LISTENER,
+	FALLBACK_NO_OTHER_USER,
 	/* These have a `code`. */
 	FALLBACK_HOST_NAME,
 	FALLBACK_NO_LOW_PORTS,
@@ -13,6 +14,8 @@ enum fallback_kind {
 	FALLBACK_NO_KEYRING,
 	FALLBACK_NO_SIGNAL_SCOPE,
 	FALLBACK_EMPTY_VIEW, /* and a `path`: /sys, or a tree of cgroups */
+	FALLBACK_STAYS_ROOT, /* these two have only a `path` */
+	FALLBACK_CLOSED,
 	/* These have a `path` and an `obstacle`. */
 	FALLBACK_COPIED,
 	FALLBACK_WRITTEN_BACK,
@@ -46,6 +49,7 @@ enum obstacle {
 	OBSTACLE_UPPER_LAYER,
 	OBSTACLE_STACKED,
 	OBSTACLE_NO_DISK,
+	OBSTACLE_NO_MOUNTS,
 	OBSTACLES
 };
 

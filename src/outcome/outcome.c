@@ -22,6 +22,18 @@ void keeps_clear(struct keeps *keeps)
 	*keeps = (struct keeps){ 0 };
 }
 
+void traffic_add(struct traffic *traffic, const struct door_use *use)
+{
+	FOR_EACH(known, traffic) {
+		if (known->jar_port == use->jar_port && known->port == use->port &&
+		    streq(known->host, use->host)) {
+			known->connections += use->connections;
+			return;
+		}
+	}
+	*LIST_ADD(traffic) = *use;
+}
+
 void traffic_clear(struct traffic *traffic)
 {
 	free(traffic->items);

@@ -18,7 +18,9 @@ struct door_use {
 	enum door_kind kind;
 	char host[HOST_TEXT_MAX + 1]; /* `host` and `port` are the end outside the jar */
 	uint16_t port;
-	uint16_t jar_port;	 /* 0 for the proxy */
+	uint16_t jar_port; /* 0 for the proxy */
+	bool direct;	   /* no proxy has seen it: `connections` counts the tries, and the rest is
+			      unknown */
 	uint64_t connections;	 /* that were made */
 	uint64_t failures;	 /* that could not be made */
 	uint64_t sent, received; /* bytes out of the jar, and into it */
@@ -35,6 +37,8 @@ struct traffic {
 };
 
 void traffic_clear(struct traffic *traffic);
+/* Adds the connections of a direct @use to its entry. */
+void traffic_add(struct traffic *traffic, const struct door_use *use);
 
 /* The name of the setting. */
 const char *door_kind_name(enum door_kind kind);

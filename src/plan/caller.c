@@ -22,10 +22,14 @@
 #define OVERFLOW_ID 65534
 
 /* An id of the caller's user namespace for the jar, or 0 if it has none but @own. */
-static id_t spare_id(const char *map_path, id_t own)
+static id_t spare_id(const char *map_path, id_t own, id_t wanted)
 {
 	AUTO_FREE char *map = file_read(AT_FDCWD, map_path, 1 << 16);
 	unsigned long best = 0;
+
+	/* A kernel without user namespaces has every id. */
+	if (!map && errno == ENOENT)
+		return wanted;
 
 	for (char *rest = map; rest && *text_trim(rest);) {
 		unsigned long first = strtoul(rest, &rest, 10);
@@ -35,9 +39,9 @@ static id_t spare_id(const char *map_path, id_t own)
 		if (!count)
 			break;
 
-		unsigned long id = MAX(first, MIN(first + count - 1, SPARE_ID));
+		unsigned long id = MAX(first, MIN(first + count - 1, wanted));
 
-		if (id != own && outside + (id - first) != 0 && best != SPARE_ID)
+		if (id != own && outside + (id - first) != 0 && best != wanted)
 			best = id;
 	}
 	return best;
@@ -71,16 +75,28 @@ static int try_naming(const void *unused)
 	return sethostname("", 0) ?: setdomainname("", 0);
 }
 
+void caller_keep_name(struct caller *caller)
+{
+	struct utsname system;
+	struct host host;
+
+	if (uname(&system) < 0)
+		return;
+	if (host_parse(&host, system.nodename, strlen(system.nodename)) &&
+	    host.family == AF_UNSPEC && !host_is_loopback(&host))
+		memcpy(caller->kept_name, host.text, strlen(host.text));
+	/* Podman's random name may be all digits: too large for an address, so it is looked up. */
+	else if (!system.nodename[strspn(system.nodename, "0123456789")])
+		memcpy(caller->kept_name, system.nodename, sizeof(caller->kept_name));
+}
+
 /*
  * Podman's filter allows the namespaces, but not the calls that name them. The plan has to know,
  * as the name that stays must resolve in the jar.
  */
 void caller_find_kept_name(struct caller *caller)
 {
-	struct utsname system;
-	struct host host;
-
-	if (prctl(PR_GET_SECCOMP) <= 0 || caller_has_jar_names() || uname(&system) < 0)
+	if (prctl(PR_GET_SECCOMP) <= 0 || caller_has_jar_names())
 		return;
 
 	pid_t child = process_call(try_naming, NULL);
@@ -88,12 +104,20 @@ void caller_find_kept_name(struct caller *caller)
 	if (child < 0 || process_result(child) == 0)
 		return;
 	caller->naming_error = errno;
-	if (host_parse(&host, system.nodename, strlen(system.nodename)) &&
-	    host.family == AF_UNSPEC && !host_is_loopback(&host))
-		memcpy(caller->kept_name, host.text, strlen(host.text));
-	/* Podman's random name may be all digits: too large for an address, so it is looked up. */
-	else if (!system.nodename[strspn(system.nodename, "0123456789")])
-		memcpy(caller->kept_name, system.nodename, sizeof(caller->kept_name));
+	caller_keep_name(caller);
+}
+
+void caller_keep_ids(struct caller *caller)
+{
+	caller->shifted = false;
+	caller->jar_uid = caller->uid;
+	caller->jar_gid = caller->gid;
+}
+
+void caller_prefer_nobody(struct caller *caller)
+{
+	caller->jar_uid = spare_id("/proc/self/uid_map", caller->uid, OVERFLOW_ID);
+	caller->jar_gid = spare_id("/proc/self/gid_map", caller->gid, OVERFLOW_ID);
 }
 
 bool caller_can(int number)
@@ -137,6 +161,11 @@ bool caller_has_jar_listener(void)
 	return syscall(SYS_renameat2, -1, NULL, -1, NULL, ASK_FOR_JAR) == 0;
 }
 
+bool caller_is_in_filter_jar(void)
+{
+	return prctl(ASK_FILTER_JAR, ASK_IF_THERE, 0, 0, 0) == 0;
+}
+
 int caller_identify(struct caller *caller, struct error *error)
 {
 	*caller = (struct caller){ .uid = geteuid(), .gid = getegid(), .depth = caller_depth() };
@@ -147,8 +176,8 @@ int caller_identify(struct caller *caller, struct error *error)
 		error_set(error, 0, "refusing to run set-uid or set-gid");
 		return error_remedy(error, "belljar needs no privilege: chmod ug-s its file");
 	}
-	if (access("/proc/self/uid_map", F_OK) < 0) {
-		error_set(error, 0, "/proc is not mounted, or the kernel has no user namespaces");
+	if (access("/proc/self/status", F_OK) < 0) {
+		error_set(error, 0, "/proc is not mounted");
 		return error_remedy(error, "mount -t proc proc /proc, then run `belljar doctor`");
 	}
 
@@ -157,8 +186,8 @@ int caller_identify(struct caller *caller, struct error *error)
 	if (caller->uid != 0 && !host_root)
 		return 0;
 
-	uid_t uid = spare_id("/proc/self/uid_map", caller->uid);
-	gid_t gid = spare_id("/proc/self/gid_map", caller->gid);
+	uid_t uid = spare_id("/proc/self/uid_map", caller->uid, SPARE_ID);
+	gid_t gid = spare_id("/proc/self/gid_map", caller->gid, SPARE_ID);
 
 	if (uid && gid) {
 		caller->shifted = true;

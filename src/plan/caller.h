@@ -33,6 +33,12 @@ int caller_identify(struct caller *caller, struct error *error);
 
 /* Fills `naming_error` and `kept_name`. Under a seccomp filter, that takes a child process. */
 void caller_find_kept_name(struct caller *caller);
+/* Fills `kept_name` alone, for a jar that has no host name of its own. */
+void caller_keep_name(struct caller *caller);
+
+/* Each changes whom a shifted caller's jar runs as: the caller after all, or uid 65534. */
+void caller_keep_ids(struct caller *caller);
+void caller_prefer_nobody(struct caller *caller);
 
 /* Whether this process holds the capability of that @number. */
 bool caller_can(int number);
@@ -57,3 +63,12 @@ unsigned int caller_depth(void);
 
 /* Whether the init of an outer jar answers this process's system calls. */
 bool caller_has_jar_listener(void);
+
+/* Likewise an option of prctl() under the filter seal. The next argument says what is asked. */
+#define ASK_FILTER_JAR 0x6a617201
+enum {
+	ASK_IF_THERE,
+	ASK_FOR_CALLS, /* the result is a descriptor: see jar/filter/calls/nest.h */
+};
+
+bool caller_is_in_filter_jar(void);

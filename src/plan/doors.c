@@ -1,5 +1,7 @@
 #include "plan/doors.h"
 
+#include <stdio.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 
 #include "base/text.h"
@@ -7,7 +9,6 @@
 
 /* Above the kernel's ephemeral range, and far from the ports that suites like to use. */
 #define PROXY_PORT 61386
-#define PROXY_ADDRESS "127.0.0.1"
 
 /* Clients differ in which of these spellings they understand. */
 #define OWN_HOSTS                                                                   \
@@ -198,7 +199,8 @@ static int add_publication(struct doors *doors, const char *text, struct error *
 					    publication.jar_port);
 		}
 	}
-	*LIST_ADD(&doors->publications) = publication;
+	if (!doors->shares_loopback || publication.host_port != publication.jar_port)
+		*LIST_ADD(&doors->publications) = publication;
 	return 0;
 }
 
@@ -210,16 +212,18 @@ bool doors_publish(const struct doors *doors, uint16_t jar_port)
 	return false;
 }
 
-static void point_clients_at_proxy(struct env *env, uint16_t port)
+static void point_clients_at_proxy(struct env *env, const struct doors *doors)
 {
 	static const char *const names[] = { "http_proxy",  "HTTP_PROXY", "https_proxy",
 					     "HTTPS_PROXY", "all_proxy",  "ALL_PROXY" };
 	static const char why[] = "for the proxy of `allow`";
-	AUTO_FREE char *url = xasprintf("http://" PROXY_ADDRESS ":%u", port);
-	AUTO_FREE char *java = xasprintf("-Dhttp.proxyHost=" PROXY_ADDRESS " -Dhttp.proxyPort=%u "
-					 "-Dhttps.proxyHost=" PROXY_ADDRESS " -Dhttps.proxyPort=%u "
+	const char *address = doors->proxy_address;
+	unsigned int port = doors->proxy_port;
+	AUTO_FREE char *url = xasprintf("http://%s:%u", address, port);
+	AUTO_FREE char *java = xasprintf("-Dhttp.proxyHost=%s -Dhttp.proxyPort=%u "
+					 "-Dhttps.proxyHost=%s -Dhttps.proxyPort=%u "
 					 "-Dhttp.nonProxyHosts=" OWN_HOSTS_FOR_JAVA,
-					 port, port);
+					 address, port, address, port);
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		env_set(env, names[i], url, why);
@@ -227,6 +231,19 @@ static void point_clients_at_proxy(struct env *env, uint16_t port)
 	env_set(env, "NO_PROXY", OWN_HOSTS, why);
 	env_set(env, "NODE_USE_ENV_PROXY", "1", why);
 	env_set(env, "JAVA_TOOL_OPTIONS", java, why);
+}
+
+/* Jars that share a loopback each need a proxy of their own, and it has millions of addresses. */
+static void choose_proxy_address(struct doors *doors)
+{
+	uint8_t bytes[3] = { 0, 0, 1 };
+
+	if (doors->shares_loopback && getrandom(bytes, sizeof(bytes), 0) > 0) {
+		bytes[0] = 1 + bytes[0] % 254;
+		bytes[2] = 1 + bytes[2] % 254;
+	}
+	snprintf(doors->proxy_address, sizeof(doors->proxy_address), "127.%u.%u.%u", bytes[0],
+		 bytes[1], bytes[2]);
 }
 
 int doors_plan(struct doors *doors, const struct settings *settings, struct env *env,
@@ -241,14 +258,19 @@ int doors_plan(struct doors *doors, const struct settings *settings, struct env 
 	FOR_EACH(value, &settings->publish)
 		if (add_publication(doors, value->text, error) < 0)
 			return value_blame(value, "publish", error);
+	if (doors->shares_loopback) {
+		doors->direct = doors->forwards;
+		doors->forwards = (struct forwards){ 0 };
+	}
 	if (!doors->allow.len)
 		return 0;
 
+	choose_proxy_address(doors);
 	doors->proxy_port = PROXY_PORT;
 	while (doors_publish(doors, doors->proxy_port) ||
 	       forwards_hold_port(&doors->forwards, doors->proxy_port))
 		doors->proxy_port--;
-	point_clients_at_proxy(env, doors->proxy_port);
+	point_clients_at_proxy(env, doors);
 	return upstreams_read(&doors->upstreams, error);
 }
 
@@ -257,7 +279,7 @@ void doors_mend_env(const struct doors *doors, struct env *env)
 	AUTO(env_clear) struct env ours = { 0 };
 
 	if (doors->proxy_port)
-		point_clients_at_proxy(&ours, doors->proxy_port);
+		point_clients_at_proxy(&ours, doors);
 	FOR_EACH(variable, &ours) {
 		const char *now = env_get(env, variable->name), *outside = getenv(variable->name);
 
@@ -277,6 +299,7 @@ void doors_clear(struct doors *doors)
 {
 	host_patterns_clear(&doors->allow);
 	forwards_clear(&doors->forwards);
+	forwards_clear(&doors->direct);
 	free(doors->publications.items);
 	upstreams_clear(&doors->upstreams);
 	free(doors->kept_name);
@@ -293,12 +316,14 @@ void doors_describe(const struct doors *doors, struct strv *lines)
 	FOR_EACH(pattern, &doors->allow) {
 		AUTO_FREE char *text = host_pattern_format(pattern);
 
-		strv_printf(lines, "allow %s%s, through the proxy at " PROXY_ADDRESS ":%u", text,
-			    pattern->port ? "" : " on ports 80 and 443", doors->proxy_port);
+		strv_printf(lines, "allow %s%s, through the proxy at %s:%u", text,
+			    pattern->port ? "" : " on ports 80 and 443", doors->proxy_address,
+			    doors->proxy_port);
 	}
 	describe_upstream(&doors->upstreams.for_http, "http:// requests", lines);
 	describe_upstream(&doors->upstreams.for_tunnels, "tunnels", lines);
 	forwards_describe(&doors->forwards, lines);
+	forwards_describe(&doors->direct, lines);
 	FOR_EACH(publication, &doors->publications) {
 		AUTO_FREE char *where = host_format("127.0.0.1", publication->host_port);
 

@@ -21,13 +21,21 @@ struct upstreams {
 
 /* All zeroes is a jar without doors. */
 struct doors {
+	/*
+	 * Under the filter seal; set it first. The forwards are then `direct`, and take no proxy.
+	 * Nor does a port that is published as itself, which is left out.
+	 */
+	bool shares_loopback;
+	struct forwards direct;
+
 	struct host_patterns allow;
 	struct forwards forwards;
 	struct {
 		struct publication *items;
 		size_t len;
 	} publications;
-	uint16_t proxy_port; /* on the jar's 127.0.0.1; 0 without `allow` */
+	char proxy_address[sizeof("127.255.255.255")];
+	uint16_t proxy_port; /* 0 without `allow` */
 	struct upstreams upstreams;
 	char *kept_name; /* one more name of the jar itself, or NULL */
 };

@@ -5,6 +5,11 @@
 #include "config/host-port.h"
 
 #define FORWARDED_NAMES_MAX 256
+/* The remedy for a name that does not resolve. */
+#define FORWARD_UNRESOLVED                                                     \
+	"start the service first, and check its name with `getent hosts %s`\n" \
+	"in a nested jar, the outer one must forward it too\n"                 \
+	"to run without it, drop the forwards with --forward ''"
 
 /* All zeroes is none. */
 struct forwards {

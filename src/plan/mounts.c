@@ -248,7 +248,7 @@ const char *mount_kind_name(enum mount_kind kind)
 		[MOUNT_PROC] = "proc",		 [MOUNT_SYS] = "sysfs",
 		[MOUNT_CGROUP] = "cgroup",	 [MOUNT_PTS] = "devpts",
 		[MOUNT_FOLDER] = "folder",	 [MOUNT_FILE] = "file",
-		[MOUNT_LINK] = "link",
+		[MOUNT_LINK] = "link",		 [MOUNT_SHARED] = "shared",
 	};
 
 	return names[kind];

@@ -13,6 +13,7 @@ enum mount_kind {
 	MOUNT_CACHE,	 /* a host folder, as an overlay or else read-only */
 	MOUNT_DEVICE,	 /* a host device */
 	MOUNT_SCRATCH,	 /* an empty writable folder */
+	MOUNT_SHARED,	 /* under the filter seal, a scratch folder that is the host's */
 	MOUNT_HIDE,	 /* an empty read-only cover */
 	MOUNT_TEXT,	 /* a generated file that covers the host's */
 	MOUNT_PROC,
@@ -47,6 +48,7 @@ struct mount {
 	bool as_owner;	   /* a root caller's jar gets that owner's rights here */
 	bool missing;	   /* a folder to make on the host first */
 	bool read_only;	   /* a throwaway path that stands in for a `read` */
+	bool moves;	   /* under the filter seal: see plan/filter/fit.h */
 	const char *stamp; /* a file in a cache that gets the time of the run */
 };
 

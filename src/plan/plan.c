@@ -8,9 +8,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/filter/fit.h"
 #include "plan/git/guard.h"
 #include "plan/git/repositories.h"
 #include "plan/paths.h"
+#include "plan/seal.h"
 #include "plan/secrets/credentials.h"
 #include "plan/system.h"
 #include "plan/tools/toolchain.h"
@@ -64,17 +66,17 @@ static int add_ignored(struct plan *plan, struct error *error)
 }
 
 /* init would signal the pids that it finds there, and hit other processes or none. */
-static int check_host_proc(struct error *error)
+static int check_host_proc(const struct plan *plan, struct error *error)
 {
 	AUTO_FREE char *status = file_read(AT_FDCWD, "/proc/self/status", 1 << 20);
 	AUTO_FREE char *own = xasprintf("\nNSpid:\t%d\n", getpid());
 
 	if (status && strstr(status, own))
 		return 0;
-	error_set(error, status ? 0 : errno,
-		  "--proc host needs the /proc of belljar's own pid namespace");
-	return error_remedy(error,
-			    "mount it, as `unshare --mount-proc` does, or pass --proc fresh");
+	error_set(error, status ? 0 : errno, "%s needs the /proc of belljar's own pid namespace",
+		  plan->seal == SEAL_FILTER ? "the filter seal" : "--proc host");
+	return error_remedy(error, "mount it, as `unshare --mount-proc` does, or pass %s",
+			    plan->seal == SEAL_FILTER ? "--seal namespaces" : "--proc fresh");
 }
 
 /* A home that the caller cannot reach holds nothing to hide. Any other has to be known. */
@@ -97,7 +99,7 @@ static int add_basics(struct plan *plan, struct error *error)
 	if (find_home(plan, error) < 0 || caller_identify(&plan->caller, error) < 0 ||
 	    workspace_choose(plan, plan->asked.project, error) < 0)
 		return -1;
-	if (settings->proc == PROC_HOST && check_host_proc(error) < 0)
+	if (seal_choose(plan, error) < 0 || (plan->shares_pids && check_host_proc(plan, error) < 0))
 		return -1;
 	system_choose_home(plan);
 
@@ -106,9 +108,13 @@ static int add_basics(struct plan *plan, struct error *error)
 	variables_add_settings(plan);
 	if (add_kept_fds(plan, error) < 0 || add_ignored(plan, error) < 0)
 		return -1;
+	plan->doors.shares_loopback = plan->seal == SEAL_FILTER;
 	if (doors_plan(&plan->doors, settings, &plan->env, error) < 0)
 		return -1;
-	caller_find_kept_name(&plan->caller);
+	if (plan->seal == SEAL_FILTER)
+		caller_keep_name(&plan->caller);
+	else
+		caller_find_kept_name(&plan->caller);
 	doors_keep_name(&plan->doors, plan->caller.kept_name);
 	return 0;
 }
@@ -132,7 +138,8 @@ static int add_files(struct plan *plan, struct error *error)
 	mounts_settle(&plan->mounts);
 	if (credentials_withhold(plan, &found, error) < 0)
 		return -1;
-	etc_add_mounts(plan);
+	if (plan->seal == SEAL_NAMESPACES)
+		etc_add_mounts(plan);
 	mounts_settle(&plan->mounts);
 	overrides_settle(&plan->overrides, &plan->mounts);
 	repositories_pass_variables(plan);
@@ -142,7 +149,7 @@ static int add_files(struct plan *plan, struct error *error)
 	toolchains_finish(plan);
 	doors_mend_env(&plan->doors, &plan->env);
 	paths_finish(plan);
-	return 0;
+	return plan->seal == SEAL_FILTER ? fit_plan(plan, error) : 0;
 }
 
 int plan_make(struct plan *plan, const struct invocation *asked, struct error *error)
@@ -167,6 +174,7 @@ void plan_clear(struct plan *plan)
 	strv_clear(&plan->skimmed);
 	guard_clear(&plan->guard);
 	free(plan->kept_fds.items);
+	free(plan->folder);
 	free(plan->program);
 	free(plan->workspace);
 	free(plan->cwd);

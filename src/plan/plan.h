@@ -61,6 +61,12 @@ struct plan {
 	const struct settings *settings; /* borrowed */
 	struct invocation asked;
 	struct caller caller;
+	bool has_seal;	     /* the next two are known */
+	enum seal_mode seal; /* never SEAL_AUTO */
+	bool shares_pids;    /* with the host */
+	/* Under the filter seal: see plan/filter/fit.h. Else NULL. */
+	char *folder;
+	const struct mount *root_only; /* the one for whose sake root's command keeps uid 0 */
 	struct strv argv;
 	char *program;		 /* the file that argv[0] names outside the jar, or NULL */
 	char *workspace;	 /* a real path */

@@ -69,13 +69,27 @@ static const char *const devices[] = {
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
 };
 
-static const struct {
+struct own_entry {
 	const char *path;
 	enum mount_kind kind;
 	mode_t mode;
 	const char *text;
 	const char *why;
-} own[] = {
+};
+
+/* All that the filter seal has of the next table, and of the kernel's files. */
+static const struct own_entry own_without_mounts[] = {
+	{ "/tmp", MOUNT_SCRATCH, 01777, .why = "scratch" },
+	{ "/dev/shm", MOUNT_SCRATCH, 01777, .why = "scratch" },
+	{ JAR_RUNTIME_DIR, MOUNT_SCRATCH, 0700, .why = "XDG_RUNTIME_DIR" },
+	{ SYSTEM_OWN_FOLDER, MOUNT_SCRATCH, 0755, .why = "scratch" },
+	{ "/proc", MOUNT_PROC, .why = "the host's" },
+	{ "/sys", MOUNT_SYS, .why = "the host's" },
+	{ "/dev/pts", MOUNT_PTS, .why = "the host's" },
+	{ "/dev/ptmx", MOUNT_DEVICE, .text = "/dev/ptmx", .why = "a minimal /dev" },
+};
+
+static const struct own_entry own[] = {
 	{ "/tmp", MOUNT_SCRATCH, 01777, .why = "scratch" },
 	{ "/var/tmp", MOUNT_SCRATCH, 01777, .why = "scratch" },
 	{ "/dev/shm", MOUNT_SCRATCH, 01777, .why = "scratch" },
@@ -237,6 +251,30 @@ static void add_cgroups(struct mounts *mounts)
 			add_hierarchy(mounts, strsep(&line, ":"));
 }
 
+static void add_own(struct mounts *mounts, const struct own_entry *entries, size_t count)
+{
+	for (const struct own_entry *entry = entries; entry < entries + count; entry++) {
+		struct mount *mount =
+			mounts_add(mounts, entry->kind, RANK_JAR, entry->path, entry->why);
+
+		mount->mode = S_IFDIR | (entry->mode ?: 0755);
+		mount->text = entry->text ? xstrdup(entry->text) : NULL;
+	}
+}
+
+static void add_own_mounts(struct plan *plan)
+{
+	struct mounts *mounts = &plan->mounts;
+
+	add_own(mounts, own, ARRAY_SIZE(own));
+	if (plan->settings->proc == PROC_HOST)
+		mounts_add(mounts, MOUNT_DEVICE, RANK_JAR, "/proc", "the proc setting")->text =
+			xstrdup("/proc");
+	else
+		mounts_add(mounts, MOUNT_PROC, RANK_JAR, "/proc", "the jar's own processes");
+	add_cgroups(mounts);
+}
+
 void system_add_mounts(struct plan *plan)
 {
 	struct mounts *mounts = &plan->mounts;
@@ -246,19 +284,10 @@ void system_add_mounts(struct plan *plan)
 	for (size_t i = 0; i < ARRAY_SIZE(package_folders); i++)
 		mounts_add_host(mounts, MOUNT_READ, RANK_SYSTEM, package_folders[i],
 				"installed packages");
-	for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
-		struct mount *mount =
-			mounts_add(mounts, own[i].kind, RANK_JAR, own[i].path, own[i].why);
-
-		mount->mode = S_IFDIR | (own[i].mode ?: 0755);
-		mount->text = own[i].text ? xstrdup(own[i].text) : NULL;
-	}
-	if (plan->settings->proc == PROC_HOST)
-		mounts_add(mounts, MOUNT_DEVICE, RANK_JAR, "/proc", "the proc setting")->text =
-			xstrdup("/proc");
+	if (plan->seal == SEAL_FILTER)
+		add_own(mounts, own_without_mounts, ARRAY_SIZE(own_without_mounts));
 	else
-		mounts_add(mounts, MOUNT_PROC, RANK_JAR, "/proc", "the jar's own processes");
-	add_cgroups(mounts);
+		add_own_mounts(plan);
 	add_devices(mounts);
 	add_home(plan);
 }
@@ -375,7 +404,8 @@ static void add_room_beside_workspace(struct plan *plan)
 void system_finish_mounts(struct plan *plan)
 {
 	add_room_beside_workspace(plan);
-	add_expected_places(&plan->mounts);
+	if (plan->seal == SEAL_NAMESPACES)
+		add_expected_places(&plan->mounts);
 	add_home_files(plan);
 	cover_private_folders(plan);
 }

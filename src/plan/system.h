@@ -4,8 +4,9 @@
 #include "config/typos.h"
 #include "plan/plan.h"
 
+#define SYSTEM_OWN_FOLDER "/run/belljar"
 /* Where /dev/log leads. */
-#define SYSTEM_LOG_SOCKET "/run/belljar/log"
+#define SYSTEM_LOG_SOCKET SYSTEM_OWN_FOLDER "/log"
 
 /* Chooses plan->home, and finds plan->xdg_folders. The workspace must be known. */
 void system_choose_home(struct plan *plan);

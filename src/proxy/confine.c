@@ -22,6 +22,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/id-map.h"
+#include "base/landlock.h"
 #include "base/libc.h"
 #include "base/mount-api.h"
 #include "base/process.h"
@@ -136,21 +137,31 @@ static int enter_empty_root(const struct strv *folders)
 	return fchdir(root) < 0 ? -1 : mount_pivot();
 }
 
+/* Where there are no mounts to be had, it reads the host's own lookup_files, and nothing else. */
+static int close_other_files(void)
+{
+	struct ruleset ruleset;
+
+	if (ruleset_open(&ruleset, ACCESS_ALL & ~ACCESS_SOCKET, 0) < 0)
+		return -1;
+
+	AUTO_CLOSE int fd = ruleset.fd;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lookup_files); i++) {
+		AUTO_CLOSE int file = open(lookup_files[i], O_PATH | O_CLOEXEC);
+
+		if (file >= 0 && ruleset_grant(&ruleset, file, ACCESS_READ_FILE) < 0)
+			return -1;
+	}
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ?: ruleset_enforce(fd);
+}
+
 static int drop_rights(const struct caller *caller)
 {
 	/* Root may lack the right to. This set matters only to exec, which the filter refuses. */
 	for (cap_value_t capability = 0; cap_drop_bound(capability) == 0;)
 		capability++;
-	if (become_jar_user(caller) < 0)
-		return -1;
-
-	cap_t none = cap_init();
-	int result = none ? cap_set_proc(none) : -1;
-
-	cap_free(none);
-	if (result < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		return -1;
-	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+	return become_jar_user(caller) ?: process_drop_rights();
 }
 
 #if defined(__x86_64__)
@@ -234,7 +245,9 @@ int proxy_confine(const struct proxy_config *config, struct error *error)
 	load_nss_modules(&folders);
 	if (getenv("LD_LIBRARY_PATH"))
 		process_forget_caller();
-	if (unshare_mounts(caller) < 0 || enter_empty_root(&folders) < 0)
+	if (config->doors.shares_loopback
+		    ? close_other_files() < 0
+		    : unshare_mounts(caller) < 0 || enter_empty_root(&folders) < 0)
 		return error_set(error, errno, "cannot hide the host's files from " PROXY_NAME);
 	if (drop_rights(caller) < 0)
 		return error_set(error, errno, "cannot take the caller's rights from " PROXY_NAME);

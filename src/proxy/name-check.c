@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "plan/forwards.h"
 #include "proxy/dial.h"
 
 _Static_assert(FORWARDED_NAMES_MAX <= RESOLVER_NAMES_MAX, "all are looked up at once");
@@ -20,11 +21,7 @@ static void fail(const struct name_check *check, const char *cause)
 		return;
 	error_fill(check->error, 0, "cannot forward %s: its name does not resolve here: %s",
 		   check->name, cause);
-	error_fill_remedy(check->error,
-			  "start the service first, and check its name with `getent hosts %s`\n"
-			  "in a nested jar, the outer one must forward it too\n"
-			  "to run without it, drop the forwards with --forward ''",
-			  check->name);
+	error_fill_remedy(check->error, FORWARD_UNRESOLVED, check->name);
 }
 
 static void answered(void *data, const struct addrinfo *addresses, const char *cause)

@@ -87,7 +87,7 @@ static void *look_up(void *data)
 	static const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct lookup *lookup = data;
 
-	if (refresh_files(lookup->resolver) < 0)
+	if (lookup->resolver->files >= 0 && refresh_files(lookup->resolver) < 0)
 		lookup->result = EAI_SYSTEM;
 	else
 		lookup->result = getaddrinfo(lookup->name, NULL, &hints, &lookup->addresses);

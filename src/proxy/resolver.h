@@ -27,7 +27,7 @@ struct name_question {
 struct resolver {
 	struct loop_watch finished; /* a pipe, to which each thread writes its lookup */
 	int report;
-	int files; /* see struct proxy_config */
+	int files; /* see struct proxy_config; -1 if the host's own can be read */
 	pthread_mutex_t files_lock;
 	struct stat copied[ARRAY_SIZE(lookup_files)];
 	LIST_HEAD(, lookup) lookups;

@@ -225,7 +225,8 @@ static int set_up(struct proxy *proxy, const struct proxy_config *config)
 	proxy->init = (struct loop_watch){ config->init, on_init, proxy };
 	init_requests_init(&proxy->links.dialler.init, config->init);
 	if (loop_open(&proxy->loop) < 0 ||
-	    resolver_open(&proxy->links.dialler.resolver, &proxy->loop, config->files) < 0 ||
+	    resolver_open(&proxy->links.dialler.resolver, &proxy->loop,
+			  config->doors.shares_loopback ? -1 : config->files) < 0 ||
 	    loop_watch(&proxy->loop, &proxy->supervisor, EPOLLIN) < 0 ||
 	    loop_watch(&proxy->loop, &proxy->init, EPOLLIN) < 0)
 		return -1;

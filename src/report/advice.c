@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "plan/plan.h"
+#include "plan/seal.h"
 #include "plan/tools/toolchain.h"
 
 #define ARGUMENTS_MAX 256
@@ -316,10 +317,37 @@ static void add_remedy(const struct plan *plan, struct outcome *outcome)
 	AUTO_FREE char *later = TAKE(outcome->error.remedy);
 	AUTO(host_policy_clear) struct host_policy host = { 0 };
 
-	host_probe(&host, plan->settings->proc);
-	outcome->error.remedy = remedy_for_step(&host, outcome->step, outcome->error.code);
+	if (plan->seal == SEAL_FILTER) {
+		outcome->error.remedy = remedy_for_filter(outcome->error.code);
+	} else {
+		host_probe(&host, plan->settings->proc);
+		outcome->error.remedy = remedy_for_step(&host, outcome->step, outcome->error.code);
+	}
+	if (seal_auto_would_help(plan))
+		error_remedy(
+			&outcome->error,
+			"pass --seal auto: the filter seal needs no change to the host, and belljar(7) says where it is weaker\n"
+			"to have namespaces instead: %s",
+			outcome->error.remedy);
 	if (later)
 		error_remedy(&outcome->error, "%s\n%s", outcome->error.remedy, later);
+}
+
+/* A test that fails only under the filter seal has mostly met one of these. */
+static void explain_filter(const struct plan *plan, struct outcome *outcome)
+{
+	FOR_EACH(fallback, &outcome->fallbacks) {
+		if (fallback->kind != FALLBACK_CLOSED && fallback->kind != FALLBACK_STAYS_ROOT &&
+		    fallback->kind != FALLBACK_NO_OTHER_USER)
+			continue;
+
+		AUTO_FREE char *sentence = fallback_describe(fallback);
+		AUTO_FREE char *remedy = remedy_for_fallback(fallback);
+
+		/* The outer jar has that to say. */
+		if (!plan->caller.depth)
+			strv_printf(&outcome->hints, "%s; %s", sentence, remedy);
+	}
 }
 
 void advice_add(const struct plan *plan, struct outcome *outcome)
@@ -345,4 +373,5 @@ void advice_add(const struct plan *plan, struct outcome *outcome)
 	if (plan->guard.git_config)
 		explain_git(plan, outcome);
 	explain_withheld(plan, &outcome->hints);
+	explain_filter(plan, outcome);
 }

@@ -12,6 +12,8 @@ void advice_add(const struct plan *plan, struct outcome *outcome);
 
 /* The lines of the remedy for a step that failed with the errno @code. The caller frees them. */
 char *remedy_for_step(const struct host_policy *host, enum jar_step step, int code);
+/* The same for the set-up of the filter seal. */
+char *remedy_for_filter(int code);
 
 /* Likewise, how to get the first choice. */
 char *remedy_for_fallback(const struct fallback *fallback);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/process.h"
+#include "plan/seal.h"
 
 static void add_signal(struct json *json, const char *key, int number)
 {
@@ -100,6 +101,15 @@ static void add_leaks(struct json *json, const struct leaks *leaks)
 	json_end_array(json);
 }
 
+static void add_count(struct json *json, const char *key, const struct door_use *use,
+		      uint64_t count)
+{
+	if (use->direct)
+		json_null(json, key);
+	else
+		json_int(json, key, (int64_t)count);
+}
+
 static void add_traffic(struct json *json, const struct traffic *traffic)
 {
 	json_begin_array(json, "doors");
@@ -113,11 +123,11 @@ static void add_traffic(struct json *json, const struct traffic *traffic)
 		else
 			json_null(json, "jar_port");
 		json_int(json, "connections", (int64_t)use->connections);
-		json_int(json, "failures", (int64_t)use->failures);
+		add_count(json, "failures", use, use->failures);
 		json_string(json, "last_failure", use->failures ? use->cause : NULL);
-		json_int(json, "bytes_sent", (int64_t)use->sent);
-		json_int(json, "bytes_received", (int64_t)use->received);
-		json_int(json, "bytes_lost", (int64_t)use->lost);
+		add_count(json, "bytes_sent", use, use->sent);
+		add_count(json, "bytes_received", use, use->received);
+		add_count(json, "bytes_lost", use, use->lost);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -140,6 +150,7 @@ void record_add_run(struct json *json, const struct plan *plan, const struct out
 	json_seconds(json, "user_seconds", outcome->user_time);
 	json_seconds(json, "system_seconds", outcome->system_time);
 	json_int(json, "peak_memory_bytes", (int64_t)outcome->peak_memory);
+	json_string(json, "seal", seal_name(plan));
 	json_string(json, "workspace", plan->workspace);
 	json_string(json, "workspace_mode", outcome->workspace_mode);
 	json_begin_array(json, "fallbacks");

@@ -447,6 +447,17 @@ char *remedy_for_step(const struct host_policy *host, enum jar_step step, int co
 	return strv_join(&lines, "\n");
 }
 
+char *remedy_for_filter(int code)
+{
+	if (code == ENOSPC || code == EDQUOT)
+		return xstrdup(
+			"set TMPDIR to a folder on a disk with room for a copy of the workspace");
+	if (code == EPERM || code == EACCES || code == ENOSYS)
+		return xstrdup(
+			"check your rights to that path; the host's policy must also allow Landlock, seccomp(), prctl() and capset()");
+	return xstrdup(explain_shortage(code));
+}
+
 /* clang-format off */
 #define SPARE_THE_COPY "to spare the copy, run as an ordinary user who owns it, or as root with CAP_SYS_ADMIN on ext4, XFS or Btrfs"
 #define OWN_LISTENER "run it outside the sandbox that has a listener of its own, and keep kernel.yama.ptrace_scope below 2"
@@ -454,10 +465,13 @@ char *remedy_for_step(const struct host_policy *host, enum jar_step step, int co
 static const char *const for_fallback[FALLBACK_KINDS] = {
 	[FALLBACK_NO_IPV6] = "for tests of IPv6, switch it on in the host's kernel",
 	[FALLBACK_NO_LISTENER] = OWN_LISTENER,
+	[FALLBACK_NO_OTHER_USER] = "for tests that refuse root, run belljar as an ordinary user, or leave root CAP_SETUID, CAP_SETGID, CAP_CHOWN and CAP_DAC_OVERRIDE",
 	[FALLBACK_HOST_NAME] = ("that name resolves in the jar; for the usual one, start the container with --hostname " JAR_HOSTNAME),
 	[FALLBACK_NO_LOW_PORTS] = "use ports from 1024 up, or run where /proc/sys is writable, with --proc fresh",
 	[FALLBACK_NO_KNOCKS] = LOAD_KNOCK_MODULES,
 	[FALLBACK_NO_KEYRING] = "for tests of keyrings, let the container use keyctl(), or raise kernel.keys.maxkeys",
+	[FALLBACK_STAYS_ROOT] = "for tests that refuse root, run belljar as an ordinary user, or --hide that path, or open it to all users",
+	[FALLBACK_CLOSED] = "for tests that write there by name, keep the workspace, the home and what is read or hidden elsewhere",
 	[FALLBACK_NO_SIGNAL_SCOPE] = "use Linux 6.12 or later, with Landlock on",
 };
 

@@ -105,11 +105,12 @@ static void on_client(void *data, uint32_t events)
 		drop_client(client);
 }
 
-static void add_client(struct server *server, int fd)
+static void add_client(struct server *server, int fd, pid_t pid)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->server = server;
+	client->pid = pid;
 	client->watch = (struct loop_watch){ fd, on_client, client };
 	*LIST_ADD(&server->clients) = client;
 	if (server->service->connected)
@@ -117,10 +118,25 @@ static void add_client(struct server *server, int fd)
 	on_client(client, 0);
 }
 
-static bool accept_client(struct server *server)
+void server_adopt(struct server *server, int fd, pid_t pid)
 {
 	const struct service *service = server->service;
-	AUTO_CLOSE int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (server->clients.len == service->clients_max) {
+		if (service->full) {
+			send(fd, service->full, strlen(service->full), MSG_NOSIGNAL);
+			fd_close(&fd);
+			return;
+		}
+		drop_client(server->clients.items[0]);
+	}
+	add_client(server, fd, pid);
+}
+
+static bool accept_client(struct server *server)
+{
+	int fd = accept4(server->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct ucred peer = { 0 };
 
 	if (fd < 0) {
 		if (errno != EAGAIN && errno != ECONNABORTED) {
@@ -129,14 +145,8 @@ static bool accept_client(struct server *server)
 		}
 		return false;
 	}
-	if (server->clients.len == service->clients_max) {
-		if (service->full) {
-			send(fd, service->full, strlen(service->full), MSG_NOSIGNAL);
-			return true;
-		}
-		drop_client(server->clients.items[0]);
-	}
-	add_client(server, fd_take(&fd));
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	server_adopt(server, fd, peer.pid);
 	return true;
 }
 
@@ -166,7 +176,8 @@ struct server *server_open(struct loop *loop, int listener, const struct service
 		.service = service,
 		.data = data,
 	};
-	if (listen(listener, SOMAXCONN) == 0 && loop_watch(loop, &server->listener, EPOLLIN) == 0)
+	if (listener < 0 ||
+	    (listen(listener, SOMAXCONN) == 0 && loop_watch(loop, &server->listener, EPOLLIN) == 0))
 		return server;
 	fd_close(&listener);
 	free(server);

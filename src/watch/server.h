@@ -9,6 +9,7 @@ struct server;
 struct client {
 	struct loop_watch watch;
 	struct server *server;
+	pid_t pid; /* at its other end, or 0 */
 	struct buf in, out;
 	void *data; /* the service's */
 };
@@ -27,9 +28,12 @@ struct service {
 	size_t (*serve)(void *data, struct client *client, const char *bytes, size_t len);
 };
 
-/* Takes over the non-blocking @listener for good. Returns NULL and sets errno on failure. */
+/* Takes over the non-blocking @listener, or -1, for good. Else NULL and errno. */
 struct server *server_open(struct loop *loop, int listener, const struct service *service,
 			   void *data);
+
+/* Takes the non-blocking connection @fd as if it had been accepted from @pid. */
+void server_adopt(struct server *server, int fd, pid_t pid);
 
 /* Serves the requests that have arrived. Not for this server's own service to call. */
 void server_drain(struct server *server);

@@ -21,6 +21,7 @@ struct watcher {
 	const struct plan *plan;
 	void (*stop)(void *data); /* NULL once it was called, or if it never will be */
 	void *data;
+	struct watch_source source; /* for its drain() */
 
 	struct packet_log logs[LOG_GROUPS];
 	struct log_filter packet_filter, question_filter;
@@ -73,7 +74,7 @@ static void add_attempt(struct watcher *watcher, struct attempt like, enum tally
 
 	like.pid = owner_pid(owner);
 	like.programs = owner->programs;
-	like.ignored = is_ignored(watcher->plan, &like);
+	like.ignored = like.ignored || is_ignored(watcher->plan, &like);
 	like.host = name_behind(watcher, like.host);
 	like.ignored = like.ignored || is_ignored(watcher->plan, &like);
 	runners_find_candidates(&watcher->control.runners, owner, &candidates);
@@ -115,7 +116,7 @@ void watcher_note_waivers(struct watcher *watcher)
 {
 	struct exemptions exemptions = { 0 };
 
-	if (!watcher->table.attempts.addresses_watched)
+	if (watcher->source.drain || !watcher->table.attempts.addresses_watched)
 		return;
 	*LIST_ADD(&exemptions) = &watcher->plan->ignore;
 	*LIST_ADD(&exemptions) = &watcher->plan->blackhole;
@@ -197,12 +198,16 @@ static bool covers(const struct host_patterns *patterns, const struct host *host
 	return false;
 }
 
-/* Returns whether the question is about a name that has a door, and so no attempt. */
+/* Returns whether the question is about the jar's kept name or one with a door: no attempt. */
 static bool answer_allowed(struct watcher *watcher, struct dns_exchange *question)
 {
 	const struct doors *doors = &watcher->plan->doors;
 	struct host host;
 
+	if (doors->kept_name && streq(question->name, doors->kept_name)) {
+		dns_claim(question);
+		return true;
+	}
 	if (host_from_reverse(&host, question->name))
 		return dns_granted_name(&watcher->granted, &host);
 	if (!host_parse(&host, question->name, strlen(question->name)) || host.family != AF_UNSPEC)
@@ -216,12 +221,6 @@ static bool answer_allowed(struct watcher *watcher, struct dns_exchange *questio
 void watcher_note_question(struct watcher *watcher, struct dns_exchange *question,
 			   const struct flow *flow)
 {
-	const char *kept_name = watcher->plan->doors.kept_name;
-
-	if (kept_name && streq(question->name, kept_name)) {
-		dns_claim(question);
-		return;
-	}
 	if (answer_allowed(watcher, question))
 		return;
 
@@ -242,12 +241,24 @@ void watcher_note_question(struct watcher *watcher, struct dns_exchange *questio
 		free(TAKE(watcher->last_name));
 }
 
+void watcher_note_call(struct watcher *watcher, struct attempt like, const struct owner *owner)
+{
+	add_attempt(watcher, like, TALLY_PLAIN, owner);
+}
+
+void watcher_note_lookup(struct watcher *watcher, struct dns_exchange *question,
+			 const struct owner *owner)
+{
+	if (!answer_allowed(watcher, question) && owner)
+		add_attempt(watcher, (struct attempt){ PROTOCOL_DNS, question->name },
+			    tally_of(question), owner);
+}
+
 void watcher_note_refusal(struct watcher *watcher, const char *host, int port, int client_port)
 {
 	AUTO_FREE char *name = xstrdup(host);
 	struct flow flow = {
 		.source = { IN_LOOPBACKNET, 0, 0, 1 },
-		.destination = { IN_LOOPBACKNET, 0, 0, 1 },
 		.source_port = client_port,
 		.destination_port = watcher->plan->doors.proxy_port,
 		.family = AF_INET,
@@ -257,29 +268,41 @@ void watcher_note_refusal(struct watcher *watcher, const char *host, int port, i
 
 	if (dns_is_invalid(host))
 		return;
+	inet_pton(AF_INET, watcher->plan->doors.proxy_address, flow.destination);
 	add_attempt(watcher, like, TALLY_PLAIN,
 		    owner_of(watcher, &flow, socket_of(watcher, &flow)));
 }
 
 void watcher_drain(struct watcher *watcher)
 {
+	if (watcher->source.drain) {
+		watcher->source.drain(watcher->source.data);
+		return;
+	}
 	if (watcher->table.attempts.addresses_watched)
 		dropped_packets_drain(&watcher->dropped);
 	dns_stub_drain(&watcher->stub);
 }
 
-static int start(struct watcher *watcher, const struct watch_sockets *sockets, struct loop *loop,
-		 struct error *error)
+static int start_logs(struct watcher *watcher, const struct watch_sockets *sockets,
+		      struct loop *loop, struct error *error)
 {
 	struct attempts *attempts = &watcher->table.attempts;
+	struct packet_log *logs = watcher->logs;
 
-	FOR_EACH(name, &watcher->plan->doors.forwards.names)
-		strv_add(&watcher->granted, name->host.text);
-	attempts->names_watched = true;
+	watcher->packet_filter =
+		(struct log_filter){ loop, &logs[LOG_CONNECTS], &logs[LOG_EXEMPT] };
+	watcher->question_filter = (struct log_filter){ loop, &logs[LOG_QUESTIONS],
+							&logs[LOG_QUESTIONS_EXEMPT], true };
+	watcher->dropped = (struct dropped_packets){
+		watcher,       loop,	     logs, &watcher->sockets, &watcher->plan->blackhole,
+		sockets->raw4, sockets->raw6
+	};
+	watcher->stub = (struct dns_stub){ watcher, logs, sockets->raw4 };
 	attempts->addresses_watched = !sockets->unwatched_cause;
 	attempts->unwatched_cause = sockets->unwatched_cause;
 	for (int group = 0; group < LOG_GROUPS; group++)
-		watcher->logs[group].watch.fd = sockets->logs[group];
+		logs[group].watch.fd = sockets->logs[group];
 	if (attempts->addresses_watched && dropped_packets_start(&watcher->dropped) < 0)
 		return error_set(error, errno, "cannot watch the jar's packet log");
 	if (dns_stub_start(&watcher->stub, loop, sockets->dns_listener) < 0)
@@ -288,27 +311,26 @@ static int start(struct watcher *watcher, const struct watch_sockets *sockets, s
 	return 0;
 }
 
-struct watcher *watcher_open(const struct plan *plan, const struct watch_sockets *sockets,
+struct watcher *watcher_open(const struct plan *plan, const struct watch_source *source,
 			     struct loop *loop, void (*stop)(void *data), void *data,
 			     struct error *error)
 {
 	AUTO_FREE struct watcher *watcher = xcalloc(1, sizeof(*watcher));
-	struct packet_log *logs = watcher->logs;
 
 	*watcher = (struct watcher){
 		.plan = plan,
 		.stop = plan->settings->attempts == ATTEMPTS_STOP ? stop : NULL,
 		.data = data,
-		.packet_filter = { loop, &logs[LOG_CONNECTS], &logs[LOG_EXEMPT] },
-		.question_filter = { loop, &logs[LOG_QUESTIONS], &logs[LOG_QUESTIONS_EXEMPT],
-				     true },
-		.dropped = { watcher, loop, logs, &watcher->sockets, &plan->blackhole,
-			     sockets->raw4, sockets->raw6 },
-		.stub = { watcher, logs, sockets->raw4 },
-		.control = { plan, &watcher->table.attempts, watcher, loop },
+		.source = { .drain = source->drain, source->data },
+		.control = { plan, &watcher->table.attempts, watcher, loop, .load_file = -1 },
+		.table.attempts = { .names_watched = true, .addresses_watched = true },
 		.search = { &watcher->sockets, .proc = -1 },
 	};
-	return start(watcher, sockets, loop, error) < 0 ? NULL : TAKE(watcher);
+	FOR_EACH(name, &plan->doors.forwards.names)
+		strv_add(&watcher->granted, name->host.text);
+	if (source->sockets && start_logs(watcher, source->sockets, loop, error) < 0)
+		return NULL;
+	return TAKE(watcher);
 }
 
 bool watcher_may_open_control(const struct plan *plan)
@@ -321,6 +343,11 @@ bool watcher_may_open_control(const struct plan *plan)
 int watcher_open_control(struct watcher *watcher, struct error *error)
 {
 	return control_open(&watcher->control, error);
+}
+
+void watcher_adopt_control(struct watcher *watcher, int fd, pid_t pid)
+{
+	control_adopt(&watcher->control, fd, pid);
 }
 
 const struct attempts *watcher_finish(struct watcher *watcher)

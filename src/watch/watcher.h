@@ -22,14 +22,22 @@ struct watch_sockets {
 	int unwatched_cause;
 };
 
+/* Where attempts come from: the log of a network namespace, or else init's own answers to calls. */
+struct watch_source {
+	const struct watch_sockets *sockets; /* or NULL */
+	void (*drain)(void *data);
+	void *data;
+};
+
 struct dns_exchange;
+struct owner;
 struct watcher;
 
 /*
- * The watcher keeps @sockets, and lasts as long as the process. Under `attempts stop`, the first
+ * The watcher keeps the sockets, and lasts as long as the process. Under `attempts stop`, the first
  * offending attempt calls @stop. Returns NULL on failure.
  */
-struct watcher *watcher_open(const struct plan *plan, const struct watch_sockets *sockets,
+struct watcher *watcher_open(const struct plan *plan, const struct watch_source *source,
 			     struct loop *loop, void (*stop)(void *data), void *data,
 			     struct error *error);
 
@@ -38,6 +46,9 @@ bool watcher_may_open_control(const struct plan *plan);
 
 /* Call it once the jar's root is in place, and only if it may. */
 int watcher_open_control(struct watcher *watcher, struct error *error);
+
+/* Serves belljar-control(7) on the connection @fd, which it takes, to the process @pid. */
+void watcher_adopt_control(struct watcher *watcher, int fd, pid_t pid);
 
 /* Takes in what is waiting. Call it before processes are killed, while they can still be named. */
 void watcher_drain(struct watcher *watcher);
@@ -53,6 +64,11 @@ void watcher_note_packet(struct watcher *watcher, const struct flow *flow, ino_t
 /* A foreign name was asked for. The client, at the source of @flow, has no answer yet. */
 void watcher_note_question(struct watcher *watcher, struct dns_exchange *question,
 			   const struct flow *flow);
+
+/* The same two for a sender that is known. With NULL, a question is only answered. */
+void watcher_note_call(struct watcher *watcher, struct attempt like, const struct owner *owner);
+void watcher_note_lookup(struct watcher *watcher, struct dns_exchange *question,
+			 const struct owner *owner);
 
 /* The proxy refused a request. Its client still waits, on loopback's @client_port. */
 void watcher_note_refusal(struct watcher *watcher, const char *host, int port, int client_port);

@@ -4,17 +4,15 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
-#include <stdio.h>
-#include <sys/fsuid.h>
 #include <sys/random.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/erase.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "jar/protocol.h"
 
@@ -56,7 +54,8 @@ static bool is_roots_own(const char *folder)
 static bool may_copy_a_write_path(const struct plan *plan)
 {
 	FOR_EACH(mount, &plan->mounts)
-		if (mount->kind == MOUNT_WRITE && mount->as_owner && plan->caller.shifted)
+		if (mount->kind == MOUNT_WRITE && mount->as_owner && !mount->moves &&
+		    plan->caller.shifted)
 			return true;
 	return false;
 }
@@ -98,60 +97,15 @@ void disk_make(const char *path)
 	umask(mask);
 }
 
-/*
- * Deletes the folder @number of @top. Those in it move up to @top under the next numbers, so a
- * tree of any depth takes two descriptors, and no path has a link to follow.
- */
-static int delete_folder(int top, uint64_t number, uint64_t *count)
-{
-	AUTO_FREE char *name = xasprintf("%" PRIu64, number);
-	int fd = fd_open_below(top, name, O_RDONLY | O_DIRECTORY);
-	AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-	if (!listing)
-		return errno == ENOENT ? 0 : -1;
-	for (const struct dirent *entry; (entry = fd_readdir(listing));) {
-		if (unlinkat(fd, entry->d_name, 0) == 0)
-			continue;
-		if (errno != EISDIR || fchmodat(fd, entry->d_name, 0700, 0) < 0)
-			return -1;
-
-		AUTO_FREE char *next = xasprintf("%" PRIu64, (*count)++);
-
-		if (renameat(fd, entry->d_name, top, next) < 0)
-			return -1;
-	}
-	return unlinkat(top, name, AT_REMOVEDIR);
-}
-
-static int sweep(const char *path, const struct caller *caller)
-{
-	AUTO_FREE char *slots = path_join(path, JAR_DISK_SLOTS);
-	AUTO_FREE char *above = path_parent(slots);
-	AUTO_CLOSE int top = open(above, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	int result = 0;
-
-	/* It is all that user's, and root may lack the capability for a sticky folder. */
-	setfsuid(caller->jar_uid);
-	for (uint64_t i = 0, count = 1; top >= 0 && result == 0 && i < count; i++)
-		result = delete_folder(top, i, &count);
-	setfsuid(caller->uid);
-	if (result < 0 || (rmdir(above) < 0 && errno != ENOENT))
-		return -1;
-	return rmdir(path);
-}
-
 int disk_remove(const char *path, const struct caller *caller, struct error *error)
 {
-	if (!path || (access(path, F_OK) < 0 && errno == ENOENT))
+	if (!path)
 		return 0;
 
-	/* A change of fsuid would clear this process's parent-death signal. */
-	pid_t child = fork();
+	AUTO_FREE char *slots = path_join(path, JAR_DISK_SLOTS);
+	AUTO_FREE char *above = path_parent(slots);
 
-	if (child == 0)
-		_exit(sweep(path, caller) < 0 ? errno : 0);
-	if (process_result(child) == 0)
+	if (erase_folder(above, caller->jar_uid) == 0 && (rmdir(path) == 0 || errno == ENOENT))
 		return 0;
 	error_set(error, errno, "cannot delete the copy of a write path");
 	return error_remedy(error, "delete it yourself: rm -r %s", path);

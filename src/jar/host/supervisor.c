@@ -63,7 +63,7 @@ static void kill_init(struct supervisor *self)
 	 * Without one, only init can end them, which it does when the channel closes. It may have
 	 * started the command without our having heard.
 	 */
-	bool needed = self->jar.plan->settings->proc == PROC_HOST;
+	bool needed = self->jar.plan->shares_pids;
 
 	kill(self->init, needed ? SIGCONT : SIGKILL);
 	self->done = self->killed = true;
@@ -198,6 +198,9 @@ static int note_news(struct supervisor *self, struct message *message)
 		*LIST_ADD(&outcome->leaks) =
 			(struct leak){ message->value, xstrdup(message->data) };
 		break;
+	case JAR_FORWARDED:
+		traffic_add(&outcome->traffic, (struct door_use *)message->data);
+		break;
 	case JAR_DONE:
 		if (attempts_unpack(&outcome->attempts, message->data, message->len) < 0)
 			return error_set(&outcome->error, EBADMSG,
@@ -303,11 +306,11 @@ static int watch(struct supervisor *self, struct error *error)
 static int clone_init(struct supervisor *self, int init_end, struct error *error)
 {
 	struct jar *jar = &self->jar;
-	unsigned long flags = CLONE_NEWUSER;
+	unsigned long flags = jar->seal->namespaces;
 	AUTO_CLOSE int pidfd = -1;
 
 	/* The pids in the host's /proc would not be those of a new namespace. */
-	if (jar->plan->settings->proc == PROC_FRESH)
+	if (!jar->plan->shares_pids)
 		flags |= CLONE_NEWPID;
 	jar->step = STEP_NAMESPACES;
 	self->init = process_clone(flags, &pidfd);
@@ -347,7 +350,8 @@ static int start(struct supervisor *self, struct error *error)
 	AUTO_CLOSE int init_end = ends[1];
 
 	if (streams_open(&self->streams, jar, &self->loop, error) < 0 ||
-	    trees_open(&self->trees, jar->plan, error) < 0)
+	    trees_open(&self->trees, jar, error) < 0 ||
+	    (jar->seal->begin && jar->seal->begin(jar, error) < 0))
 		return -1;
 	if (doors_any(&jar->plan->doors) &&
 	    !(self->proxy = proxy_process_start(jar->plan, &self->loop, &jar->proxy, error)))
@@ -399,6 +403,8 @@ static void deliver(struct supervisor *self)
 	/* It may be a signal that cut them short. */
 	if (self->started && (self->streams.cut || outcome->traffic.cut))
 		on_signal(self, EPOLLIN);
+	if (self->jar.seal->ended)
+		self->jar.seal->ended(&self->trees, outcome);
 	results_collect(self->jar.plan, &self->trees, &self->locks,
 			&(struct cut_short){ self->unfinished, self->streams.cut,
 					     self->deadline && clock_now() >= self->deadline },
@@ -476,6 +482,8 @@ static void finish(struct supervisor *self)
 			     failure->remedy, disk);
 	else if (disk_remove(disk, &self->jar.plan->caller, &error) < 0)
 		say_error(&error);
+	if (self->jar.seal->finish)
+		self->jar.seal->finish(&self->jar, self->outcome);
 	hook_guard_end(self->hook_guard);
 	trees_clear(&self->trees);
 	loop_close(&self->loop);
@@ -488,7 +496,8 @@ void jar_run(const struct plan *plan, struct outcome *outcome)
 {
 	struct supervisor self = {
 		.outcome = outcome,
-		.jar = { .plan = plan, .channel = -1, .proxy = -1, .streams = { -1, -1, -1 } },
+		.jar = { plan, plan->seal == SEAL_FILTER ? &filter_seal : &namespace_seal,
+			 .channel = -1, .proxy = -1, .streams = { -1, -1, -1 } },
 		.mount_namespace = -1,
 		.signals = SIGNALS_INIT,
 		.streams = STREAMS_INIT,

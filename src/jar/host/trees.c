@@ -21,9 +21,11 @@ void trees_clear(struct trees *trees)
 	}
 }
 
-int trees_open(struct trees *trees, const struct plan *plan, struct error *error)
+int trees_open(struct trees *trees, const struct jar *jar, struct error *error)
 {
-	*trees = (struct trees){ .plan = plan, open("/", O_PATH | O_CLOEXEC), -1 };
+	const struct plan *plan = jar->plan;
+
+	*trees = (struct trees){ .plan = plan, jar->seal, open("/", O_PATH | O_CLOEXEC), -1 };
 	if (trees->host < 0)
 		return error_set(error, errno, "cannot open the root folder");
 	FOR_EACH(mount, &plan->mounts) {
@@ -57,7 +59,12 @@ int trees_add(struct trees *trees, struct message *made, uint64_t deadline, stru
 		outcome->workspace_mode = modes[tree->kind];
 	if (tree->kind != TREE_COPY)
 		return 0;
-	return tree_copy(tree, tree_is_compared(tree), deadline, &outcome->error) < 0 ? -1 : 1;
+	if (tree_copy(tree, tree_is_compared(tree), deadline, &outcome->error) < 0)
+		return -1;
+	if (trees->seal->copied && trees->seal->copied(tree) < 0)
+		return error_set(&outcome->error, errno, "cannot finish the copy of %s",
+				 tree->mount->path);
+	return 1;
 }
 
 void trees_note_start(struct trees *trees, int root)

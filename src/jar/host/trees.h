@@ -8,14 +8,15 @@ struct trees {
 	struct tree *items;
 	size_t len;
 	const struct plan *plan; /* NULL while nothing is held */
-	int host, root;		 /* the host's root, and the jar's */
-	int64_t copied_out;	 /* by the wall clock */
+	const struct seal *seal;
+	int host, root;	    /* the host's root, and the jar's */
+	int64_t copied_out; /* by the wall clock */
 };
 
 void trees_clear(struct trees *trees);
 
 /* Also makes each `write` folder that the host lacks. */
-int trees_open(struct trees *trees, const struct plan *plan, struct error *error);
+int trees_open(struct trees *trees, const struct jar *jar, struct error *error);
 
 /*
  * Takes the tree of a JAR_TREE_MADE. Returns 1 if it is a copy, which is now filled. A signal or

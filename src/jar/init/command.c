@@ -1,16 +1,21 @@
 #include "jar/init/command.h"
 
+#include <alloca.h>
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/landlock.h"
 #include "base/libc.h"
 #include "base/process.h"
 
-#define LANDLOCK_SCOPE_SIGNALS 2
+#define STACK_SIZE (48 << 10)
 
 static int found_group(const void *data)
 {
@@ -65,66 +70,41 @@ static void forget_stops(void)
 		;
 }
 
-/* The command's own filter, and the way back to init for its listener. */
-struct confinement {
-	struct filter filter;
-	int ends[2];
-};
-
-static void confinement_clear(struct confinement *confinement)
-{
-	filter_clear(&confinement->filter);
-	fd_close(&confinement->ends[0]);
-	fd_close(&confinement->ends[1]);
-}
-
-static int confine(const struct confinement *confinement)
-{
-	int listener = confinement->filter.sets ? filter_load(&confinement->filter) : 0;
-
-	if (listener < 0 || confinement->ends[1] < 0)
-		return listener;
-	return channel_send_fd(confinement->ends[1], 0, 0, listener);
-}
-
-static int hear_calls(struct command *command, struct confinement *confinement)
-{
-	AUTO_MESSAGE struct message message = MESSAGE_INIT;
-
-	if (confinement->ends[0] < 0)
-		return 0;
-	fd_close(&confinement->ends[1]);
-	if (channel_receive(confinement->ends[0], &message) < 0)
-		return -1;
-	return listener_start(command->listener, fd_take(&message.fd));
-}
-
 /* Confines this process's signals to itself and its descendants, where no pid namespace does. */
 static int scope_signals(void)
 {
-	/* With no rule on files, Landlock still allows mounts, and so nested jars. */
-	const struct {
-		uint64_t files, network, scoped;
-	} attr = { .scoped = LANDLOCK_SCOPE_SIGNALS };
-	AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0);
+	struct ruleset ruleset;
 
-	return ruleset < 0 ? -1 : (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
+	/* With no rule on files, Landlock still allows mounts, and so nested jars. */
+	if (ruleset_open(&ruleset, 0, SCOPE_SIGNALS) < 0)
+		return -1;
+
+	AUTO_CLOSE int fd = ruleset.fd;
+
+	return ruleset_enforce(fd);
+}
+
+static int confine(struct command *command)
+{
+	const struct confinement *confinement = command->confinement;
+
+	if (confinement->ruleset >= 0 && ruleset_enforce(confinement->ruleset) < 0)
+		return -1;
+	if (confinement->ruleset < 0 && command->shares_pids && scope_signals() < 0)
+		command->scope_error = errno;
+	command->listener = confinement->sets ? filter_load(&command->filter) : 0;
+	return command->listener < 0 ? -1 : 0;
 }
 
 static int prepare(struct command *command)
 {
 	sigset_t none;
 
-	for (int fd = 0; command->terminal >= 0 && fd <= STDERR_FILENO; fd++)
-		if (dup2(command->terminal, fd) < 0)
-			return -1;
 	if (command->own_group && enter_new_group(command) < 0)
 		return -1;
 	/* No pid namespace takes it along if init is killed, as with belljar's whole group. */
 	if (command->shares_pids && prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
 		return -1;
-	if (command->shares_pids && scope_signals() < 0)
-		command->scope_error = errno;
 
 	if (!command->own_group && command->nohup)
 		signal(SIGHUP, SIG_IGN);
@@ -136,35 +116,59 @@ static int prepare(struct command *command)
 }
 
 /* It runs in init's memory, while init waits: that is how it reports, and why it allocates none. */
-static _Noreturn void command_main(struct command *command, const struct confinement *confinement)
+static int command_main(void *data)
 {
-	if (confine(confinement) < 0 || prepare(command) < 0) {
+	struct command *command = data;
+
+	if (confine(command) < 0 || prepare(command) < 0) {
 		command->setup_error = errno;
-		_exit(EXIT_BELLJAR);
+		return EXIT_BELLJAR;
 	}
 	libc_execvp(command->file, command->argv);
 	command->exec_error = errno;
-	_exit(errno == ENOENT || errno == ENOTDIR ? 127 : 126);
+	return errno == ENOENT || errno == ENOTDIR ? 127 : 126;
+}
+
+/* Until its exec it has init's descriptors too, so its listener needs no call to hand it over. */
+static pid_t spawn(struct command *command)
+{
+	size_t size = STACK_SIZE;
+
+	/* For a script without its first line, execvp() copies the list. */
+	for (char *const *word = command->argv; *word; word++)
+		size += sizeof(*word);
+	size = roundup(size, alignof(max_align_t));
+
+	char *stack = alloca(size);
+
+	return clone(command_main, stack + size, CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD,
+		     command);
+}
+
+static int start(struct command *command)
+{
+	const struct confinement *confinement = command->confinement;
+
+	for (int fd = 0; command->terminal >= 0 && fd <= STDERR_FILENO; fd++)
+		if (dup2(command->terminal, fd) < 0)
+			return -1;
+	command->filter = filter_make(confinement->sets, confinement->more);
+	sigpending(&command->missed);
+	command->pid = spawn(command);
+	filter_clear(&command->filter);
+	if (command->pid < 0 || command->setup_error)
+		return -1;
+	return filter_listens(confinement->sets)
+		       ? confinement->listen(confinement->data, command->listener)
+		       : 0;
 }
 
 int command_start(struct command *command, struct error *error)
 {
-	AUTO(confinement_clear)
-	struct confinement confinement = { filter_make(command->rules), { -1, -1 } };
-
-	if ((command->rules & FILTER_LISTEN) && channel_open(confinement.ends) < 0)
-		return error_set(error, errno, "cannot make a channel for the command's filter");
-	sigpending(&command->missed);
-
-	/* NOLINTBEGIN(clang-analyzer-*fork): posix_spawn() cannot do what prepare() does */
-	pid_t pid = vfork();
-
-	if (pid == 0)
-		command_main(command, &confinement);
-	/* NOLINTEND(clang-analyzer-*fork) */
-	command->pid = pid;
-	if (pid > 0 && !command->setup_error && hear_calls(command, &confinement) == 0)
+	if (start(command) == 0)
 		return 0;
 	error_set(error, command->setup_error ?: errno, "cannot start a process for the command");
+	if (error->code == E2BIG)
+		return error_remedy(error, "Landlock nests only 16 deep: nest fewer sandboxes");
 	return error_remedy(error, "check the limits on processes and memory, with `ulimit -a`");
 }

@@ -69,7 +69,7 @@ static void kill_children(void)
 void descendants_signal(const struct jar *jar, int signal)
 {
 	/* Outside a pid namespace of our own, this would hit all of the user's processes. */
-	if (jar->plan->settings->proc == PROC_FRESH && getpid() == 1) {
+	if (!jar->plan->shares_pids && getpid() == 1) {
 		kill(-1, signal);
 		return;
 	}

@@ -1,5 +1,6 @@
 #include "jar/init/door-sockets.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
@@ -52,28 +53,39 @@ static void on_message(void *data, uint32_t events)
 	}
 }
 
-static int hand_over(int channel, int family, uint16_t port, enum door_kind kind,
-		     struct error *error)
+static int hand_over(int channel, int family, uint16_t port, struct error *error)
 {
 	AUTO_CLOSE int fd = tcp_listen(family, &port);
 
 	/* The host has no IPv6, and so neither has the jar. */
 	if (fd < 0 && family == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL))
 		return 0;
-	if (fd < 0 || channel_send_fd(channel, DOOR_LISTENER, kind, fd) < 0)
+	if (fd < 0 || channel_send_fd(channel, DOOR_LISTENER, DOOR_FORWARD, fd) < 0)
 		return error_set(error, errno, "cannot open a door on port %u in the jar", port);
+	return 0;
+}
+
+static int open_proxy(const struct doors *doors, int channel, struct error *error)
+{
+	const union tcp_address address = tcp_address(
+		AF_INET, &(in_addr_t){ inet_addr(doors->proxy_address) }, doors->proxy_port);
+	AUTO_CLOSE int fd = tcp_socket(AF_INET);
+
+	if (fd < 0 || tcp_bind(fd, &address) < 0 || listen(fd, SOMAXCONN) < 0 ||
+	    channel_send_fd(channel, DOOR_LISTENER, DOOR_ALLOW, fd) < 0)
+		return error_set(error, errno, "cannot open a door on port %u in the jar",
+				 doors->proxy_port);
 	return 0;
 }
 
 static int open_doors(const struct doors *doors, int channel, struct error *error)
 {
-	if (doors->proxy_port &&
-	    hand_over(channel, AF_INET, doors->proxy_port, DOOR_ALLOW, error) < 0)
+	if (doors->proxy_port && open_proxy(doors, channel, error) < 0)
 		return -1;
 	FOR_EACH(forward, &doors->forwards)
 		if (forward->kind == FORWARD_PORT &&
-		    (hand_over(channel, AF_INET, forward->jar_port, DOOR_FORWARD, error) < 0 ||
-		     hand_over(channel, AF_INET6, forward->jar_port, DOOR_FORWARD, error) < 0))
+		    (hand_over(channel, AF_INET, forward->jar_port, error) < 0 ||
+		     hand_over(channel, AF_INET6, forward->jar_port, error) < 0))
 			return -1;
 	return 0;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+
+#include "base/memory.h"
+#include "jar/init/filter-rule.h"
 
 /* The sets of rules. */
 enum {
@@ -13,6 +15,8 @@ enum {
 	FILTER_KEYS = 1 << 4,	    /* all use of keyrings */
 	FILTER_GROUPS = 1 << 5,	    /* the caller's other groups, which have no id in the jar */
 	FILTER_LISTEN = 1 << 6,	    /* the calls below go to a listener, and are not refused */
+	FILTER_NEW_SET_ID = 1 << 7, /* files that are set-id from the start */
+	FILTER_SEAL = 1 << 8, /* the filter seal's own table, whose calls go to a listener too */
 };
 
 enum call_name {
@@ -40,7 +44,13 @@ struct filter {
 
 #define AUTO_FILTER AUTO(filter_clear)
 
-struct filter filter_make(unsigned int sets);
+static inline bool filter_listens(unsigned int sets)
+{
+	return sets & (FILTER_LISTEN | FILTER_SEAL);
+}
+
+/* The rules of @more, which may be NULL, follow the common ones. */
+struct filter filter_make(unsigned int sets, const struct rules *more);
 void filter_clear(struct filter *filter);
 
 /*

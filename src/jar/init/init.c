@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "jar/init/descendants.h"
 #include "jar/init/door-sockets.h"
-#include "watch/watcher.h"
 
 static void report_leaks(const struct jar *jar, const struct processes *processes)
 {
@@ -52,13 +51,9 @@ static struct command command_for(struct init *init, const char *file, char *con
 	return (struct command){
 		.file = file,
 		.argv = argv,
-
-		.rules =
-			(init->listening == LISTENING_OWN ? FILTER_LISTEN | FILTER_SOCKETCALL : 0) |
-			(init->writes_as_root ? FILTER_SET_ID | FILTER_IO_URING : 0),
-		.listener = &init->listener,
+		.confinement = &init->confinement,
 		.own_group = !init->jar->on_terminal,
-		.shares_pids = init->jar->plan->settings->proc == PROC_HOST,
+		.shares_pids = init->jar->plan->shares_pids,
 		.terminal = -1,
 	};
 }
@@ -119,9 +114,33 @@ static int run_shell_if_asked(struct init *init, struct error *error)
 	return result < 0 ? -1 : channel_send(init->jar->channel, JAR_DONE, 0);
 }
 
+static void on_first_attempt(void *reaper)
+{
+	reaper_stop(reaper);
+}
+
+int init_open_watcher(struct init *init, const struct watch_source *source, struct error *error)
+{
+	if (loop_open(&init->loop) < 0)
+		return error_set(error, errno, "cannot make init's event loop");
+	if (reaper_open(&init->reaper, init->jar, &init->loop, error) < 0)
+		return -1;
+	init->watcher = watcher_open(init->jar->plan, source, &init->loop, on_first_attempt,
+				     &init->reaper, error);
+	return init->watcher ? 0 : -1;
+}
+
+int init_open_doors(struct init *init, struct error *error)
+{
+	if (init->jar->proxy < 0)
+		return 0;
+	init->doors = door_sockets_open(init, init->jar->proxy, error);
+	return init->doors ? 0 : -1;
+}
+
 static int run(struct init *init, struct error *error)
 {
-	if (init_set_up(init, error) < 0)
+	if (init->jar->seal->set_up(init, error) < 0)
 		return -1;
 	init->jar->step = STEP_COMMAND;
 	if (run_command(init, error) < 0)

@@ -4,6 +4,7 @@
 #include "jar/init/calls/listener.h"
 #include "jar/init/knocks.h"
 #include "jar/init/reaper.h"
+#include "watch/watcher.h"
 
 struct init {
 	struct jar *jar;
@@ -17,6 +18,7 @@ struct init {
 	/* From then on. */
 	enum listening listening;
 	bool writes_as_root; /* what the command writes can become root's on the host */
+	struct confinement confinement;
 	struct loop loop;
 	struct reaper reaper;
 	struct listener listener;
@@ -26,5 +28,6 @@ struct init {
 	struct loop_watch syslog;
 };
 
-/* Runs the table in setup/steps.c. On success, this process has no capability left. */
-int init_set_up(struct init *init, struct error *error);
+/* The steps that every seal's set-up has. The first also opens the loop and the reaper. */
+int init_open_watcher(struct init *init, const struct watch_source *source, struct error *error);
+int init_open_doors(struct init *init, struct error *error);

@@ -145,6 +145,14 @@ static const struct {
 };
 /* clang-format on */
 
+bool build_tools_use_go(const struct plan *plan)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tools); i++)
+		if (tools[i].add == add_go)
+			return plan->build_tools & 1U << i;
+	return false;
+}
+
 static void leave_out(struct plan *plan, const char *folder, const char *list)
 {
 	AUTO_STRV struct strv parts = { 0 };

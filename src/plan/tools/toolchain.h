@@ -27,6 +27,7 @@ void build_tools_notice(struct plan *plan, const char *folder, const char *name)
 
 /* Sets up the build tools that were noticed. The user's paths must be among the mounts. */
 void build_tools_add(struct plan *plan);
+bool build_tools_use_go(const struct plan *plan);
 
 /* The folders on the command's PATH, as absolute paths, each once. */
 struct strv programs_path(const struct plan *plan);

@@ -7,7 +7,7 @@ import json
 import os
 import stat
 from _socket import AF_UNIX, SOCK_STREAM, socket  # what tests and gevent replace is a subclass
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, Dict, Sequence
 
 from .binary import BelljarError
@@ -32,6 +32,12 @@ def in_jar() -> bool:
     try:
         return stat.S_ISSOCK(os.stat(PATH).st_mode)
     except OSError:
+        pass
+    # Under the filter seal there is no such file, and yet it can be connected to.
+    try:
+        with closing(socket(AF_UNIX, SOCK_STREAM)) as connection:
+            return connection.connect_ex(PATH) == 0
+    except Exception:  # an audit hook may raise anything
         return False
 
 

@@ -75,11 +75,9 @@ static void on_connected(void *data, struct client *client)
 	struct control_socket *control = data;
 	struct request_scope *scope = xcalloc(1, sizeof(*scope));
 	struct kept_runner *kept = xcalloc(1, sizeof(*kept));
-	struct ucred peer = { 0 };
 
-	getsockopt(client->watch.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
 	*kept = (struct kept_runner){
-		.runner.pid = peer.pid,
+		.runner.pid = client->pid,
 		.control = control,
 		.connections = 1,
 		.process = { -1, on_process_ended, kept },
@@ -149,7 +147,6 @@ static int open_socket(struct control_socket *control)
 
 	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
 		return -1;
-	control->load_file = -1;
 	control->server = server_open(control->loop, fd_take(&fd), &service, control);
 	return control->server ? 0 : -1;
 }
@@ -159,4 +156,11 @@ int control_open(struct control_socket *control, struct error *error)
 	if (open_socket(control) == 0 || errno == EROFS || errno == EACCES || errno == ENOENT)
 		return 0;
 	return error_set(error, errno, "cannot listen on " CONTROL_PATH);
+}
+
+void control_adopt(struct control_socket *control, int fd, pid_t pid)
+{
+	if (!control->server)
+		control->server = server_open(control->loop, -1, &service, control);
+	server_adopt(control->server, fd, pid);
 }

@@ -7,7 +7,7 @@
 #define CONTROL_FOLDER "/run/belljar"
 #define CONTROL_PATH CONTROL_FOLDER "/control"
 
-/* Set the first four members; the rest starts as zeroes. */
+/* Set the first four members, and the last to -1; the rest starts as zeroes. */
 struct control_socket {
 	const struct plan *plan;
 	struct attempts *attempts;
@@ -21,3 +21,5 @@ struct control_socket {
 
 /* Succeeds without a socket if that folder cannot be written. */
 int control_open(struct control_socket *control, struct error *error);
+/* In its place: serves the connection @fd, which it takes, to the process @pid. */
+void control_adopt(struct control_socket *control, int fd, pid_t pid);

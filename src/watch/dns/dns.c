@@ -282,15 +282,49 @@ void dns_answer(struct dns_exchange *exchange, const uint8_t *query, size_t len)
 	wire_put16(exchange->reply + FLAGS_AT, flags | (code & FLAG_CODE));
 }
 
+size_t dns_answer_frame(struct dns_exchange *exchange, const char *bytes, size_t len)
+{
+	const uint8_t *frame = (const uint8_t *)bytes;
+	bool whole = len >= NS_INT16SZ && len - NS_INT16SZ >= wire_get16(frame);
+
+	dns_answer(exchange, whole ? frame + NS_INT16SZ : frame, whole ? wire_get16(frame) : 0);
+	return whole ? NS_INT16SZ + wire_get16(frame) : 0;
+}
+
+void dns_add_frame(struct buf *out, const struct dns_exchange *exchange)
+{
+	uint8_t prefix[NS_INT16SZ];
+
+	if (!exchange->reply_len)
+		return;
+	wire_put16(prefix, exchange->reply_len);
+	buf_add(out, prefix, sizeof(prefix));
+	buf_add(out, exchange->reply, exchange->reply_len);
+}
+
+bool dns_is_foreign(const char *name)
+{
+	struct dns_exchange exchange = { .refused = true };
+
+	snprintf(exchange.name, sizeof(exchange.name), "%s", name);
+	resolve(&exchange);
+	return exchange.attempt;
+}
+
 static void withdraw_refusal(struct dns_exchange *exchange)
 {
 	wire_put16(exchange->reply + FLAGS_AT, wire_get16(exchange->reply + FLAGS_AT) & ~FLAG_CODE);
 }
 
-void dns_claim(struct dns_exchange *exchange)
+void dns_supply(struct dns_exchange *exchange, const char *ipv4, const char *ipv6)
 {
 	withdraw_refusal(exchange);
-	add_addresses(exchange, JAR_ADDRESS4, JAR_ADDRESS6);
+	add_addresses(exchange, ipv4, ipv6);
+}
+
+void dns_claim(struct dns_exchange *exchange)
+{
+	dns_supply(exchange, JAR_ADDRESS4, JAR_ADDRESS6);
 }
 
 void dns_grant(struct dns_exchange *exchange, struct strv *granted, const char *name)
@@ -304,10 +338,9 @@ void dns_grant(struct dns_exchange *exchange, struct strv *granted, const char *
 		index++;
 	if (index == granted->len && index < GRANTED_MAX)
 		strv_add(granted, name);
-	withdraw_refusal(exchange);
 	host_make_stand_in(&ipv4, AF_INET, index + 1);
 	host_make_stand_in(&ipv6, AF_INET6, index + 1);
-	add_addresses(exchange, ipv4.text, ipv6.text);
+	dns_supply(exchange, ipv4.text, ipv6.text);
 }
 
 char *dns_granted_name(const struct strv *granted, const struct host *address)

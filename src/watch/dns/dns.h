@@ -1,6 +1,7 @@
 /* DNS messages, as far as a resolver that knows only the jar's own names needs them. Pure. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/strv.h"
 #include "config/host.h"
 
@@ -25,7 +26,16 @@ bool dns_is_invalid(const char *name);
 /* Reads any @len bytes as a query, and answers it. */
 void dns_answer(struct dns_exchange *exchange, const uint8_t *query, size_t len);
 
-/* Replaces the NXDOMAIN that an attempt got with the jar's own addresses. */
+/* Over TCP, its length comes before each. Returns how many bytes it used, or 0 to wait for more. */
+size_t dns_answer_frame(struct dns_exchange *exchange, const char *bytes, size_t len);
+void dns_add_frame(struct buf *out, const struct dns_exchange *exchange);
+
+/* Whether a question for @name would be an attempt. */
+bool dns_is_foreign(const char *name);
+
+/* Replaces the NXDOMAIN that an attempt got with these addresses. One may be "". */
+void dns_supply(struct dns_exchange *exchange, const char *ipv4, const char *ipv6);
+/* The same with the jar's own. */
 void dns_claim(struct dns_exchange *exchange);
 
 /*

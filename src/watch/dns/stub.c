@@ -5,7 +5,6 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include "base/wire.h"
 #include "config/address.h"
 #include "watch/dns/dns.h"
 #include "watch/server.h"
@@ -97,16 +96,11 @@ static void on_datagram(void *data, uint32_t events)
 	answer_datagrams(data, TURN);
 }
 
-/* Over TCP, two bytes of length come before each message. */
 static size_t serve_stream(void *data, struct client *client, const char *bytes, size_t len)
 {
-	const uint8_t *frame = (const uint8_t *)bytes;
 	struct dns_exchange exchange;
-	uint8_t prefix[2];
+	size_t used = dns_answer_frame(&exchange, bytes, len);
 
-	if (len < sizeof(prefix) || len < sizeof(prefix) + wire_get16(frame))
-		return 0;
-	dns_answer(&exchange, frame + sizeof(prefix), wire_get16(frame));
 	if (exchange.attempt) {
 		struct sockaddr_in peer = { 0 };
 
@@ -114,12 +108,8 @@ static size_t serve_stream(void *data, struct client *client, const char *bytes,
 			    &(socklen_t){ sizeof(peer) });
 		report(data, &exchange, &peer, IPPROTO_TCP);
 	}
-	if (exchange.reply_len) {
-		wire_put16(prefix, exchange.reply_len);
-		buf_add(&client->out, prefix, sizeof(prefix));
-		buf_add(&client->out, exchange.reply, exchange.reply_len);
-	}
-	return sizeof(prefix) + wire_get16(frame);
+	dns_add_frame(&client->out, &exchange);
+	return used;
 }
 
 static const struct service stream_service = { .clients_max = 64, .serve = serve_stream };

@@ -43,6 +43,14 @@ void owner_clear(struct owner *owner)
 	*owner = (struct owner){ 0 };
 }
 
+void owner_copy(struct owner *to, const struct owner *from)
+{
+	FOR_EACH(pid, &from->pids)
+		*LIST_ADD(&to->pids) = *pid;
+	FOR_EACH(program, &from->programs)
+		strv_add(&to->programs, *program);
+}
+
 pid_t owner_pid(const struct owner *owner)
 {
 	return owner->pids.len ? owner->pids.items[owner->pids.len - 1] : 0;
@@ -204,7 +212,7 @@ static bool is_open(struct owner_search *search, const struct flow *flow, ino_t 
 {
 	struct socket_info info;
 
-	return socket_table_find(search->sockets, flow, &info) && info.inode == socket;
+	return !flow || (socket_table_find(search->sockets, flow, &info) && info.inode == socket);
 }
 
 static pid_t find_quickly(struct owner_search *search, const char *link)
@@ -248,10 +256,10 @@ static pid_t find_thoroughly(struct owner_search *search, const struct flow *flo
 			hiding++;
 		}
 	}
-	return hiding == 1 && is_open(search, flow, socket) ? hider : 0;
+	return hiding == 1 && flow && is_open(search, flow, socket) ? hider : 0;
 }
 
-static void name_ancestors(int proc, pid_t pid, struct owner *owner)
+void owner_describe(int proc, pid_t pid, struct owner *owner)
 {
 	AUTO(ancestors_clear) struct ancestors line = { 0 };
 
@@ -282,5 +290,5 @@ void owner_find(struct owner_search *search, const struct flow *flow, ino_t sock
 	pid = pid ?: find_quickly(search, link);
 	pid = pid ?: find_thoroughly(search, flow, socket, link);
 	if (pid)
-		name_ancestors(search->proc, pid, owner);
+		owner_describe(search->proc, pid, owner);
 }

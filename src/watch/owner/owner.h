@@ -36,13 +36,18 @@ struct owner_search {
 };
 
 void owner_clear(struct owner *owner);
+/* @to must be empty. */
+void owner_copy(struct owner *to, const struct owner *from);
 
 /*
- * Fills the empty @owner with the holder of @socket, which is at the source of @flow. Only this
- * process's descendants come into question.
+ * Fills the empty @owner with the holder of @socket, which is at the source of @flow, if that is
+ * not NULL. Only this process's descendants come into question.
  */
 void owner_find(struct owner_search *search, const struct flow *flow, ino_t socket,
 		struct owner *owner);
+
+/* Fills it with the process @pid. @proc is a descriptor of /proc. */
+void owner_describe(int proc, pid_t pid, struct owner *owner);
 
 /* The process's own pid, or 0. */
 pid_t owner_pid(const struct owner *owner);

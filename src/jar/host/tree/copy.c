@@ -357,14 +357,15 @@ static void *copy_top(void *data)
 {
 	struct copier *copier = data;
 	const struct tree *tree = copier->tree;
-	const struct copy_entry top = { AT_FDCWD, tree->slot, tree->mount->path, JAR_TREE, "" };
+	const struct copy_entry top = { AT_FDCWD, tree->slot, tree->mount->path, tree_name(tree),
+					"" };
 
 	if (copy_one(copier, &top, IFTODT(tree->mount->mode)) < 0) {
 		fail(copier, "", errno);
 	} else if (S_ISDIR(tree->mount->mode)) {
 		AUTO_CLOSE int from = open(tree->mount->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 		AUTO_CLOSE int to =
-			from < 0 ? -1 : openat(tree->slot, JAR_TREE, O_PATH | O_CLOEXEC);
+			from < 0 ? -1 : openat(tree->slot, tree_name(tree), O_PATH | O_CLOEXEC);
 
 		copier->from = from;
 		copier->to = to;

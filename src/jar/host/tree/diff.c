@@ -279,7 +279,7 @@ int tree_diff(const struct tree *tree, struct differences *differences)
 	struct walk walk = { tree, differences, seen, 0 };
 	struct difference top = { .path = (char[]){ "" } };
 
-	if (fstatat(tree->slot, JAR_TREE, &top.st, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(tree->slot, tree_name(tree), &top.st, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
 	compare(&walk, &top, (struct level){ 0 });
 	if (seen)

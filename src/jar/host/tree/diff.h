@@ -25,7 +25,7 @@ struct differences {
 /* Whether anything is taken from this tree. */
 static inline bool tree_is_compared(const struct tree *tree)
 {
-	return tree_is_workspace(tree) || tree->mount->kind == MOUNT_WRITE;
+	return !tree->is_gone && (tree_is_workspace(tree) || tree->mount->kind == MOUNT_WRITE);
 }
 
 void differences_clear(struct differences *differences);

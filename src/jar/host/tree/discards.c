@@ -170,7 +170,7 @@ static void add_excludes(struct git_scope *top)
 static void add_gitignore(const struct tree *workspace, struct git_scope *scope)
 {
 	const char *below = path_below(scope->folder, workspace->mount->path);
-	AUTO_FREE char *path = xasprintf(JAR_TREE "/%s/.gitignore", below ?: "");
+	AUTO_FREE char *path = xasprintf("%s/%s/.gitignore", tree_name(workspace), below ?: "");
 	AUTO_CLOSE int fd =
 		below ? fd_open_below(workspace->slot, path, O_RDONLY | O_NONBLOCK) : -1;
 	AUTO_BUF struct buf text = { 0 };

@@ -18,6 +18,11 @@ void tree_clear(struct tree *tree)
 	fd_close(&tree->slot);
 }
 
+const char *tree_name(const struct tree *tree)
+{
+	return tree->mount->moves ? path_name(tree->mount->path) : JAR_TREE;
+}
+
 bool tree_is_on_disk(const struct tree *tree)
 {
 	struct statfs fs;
@@ -70,7 +75,7 @@ static int flags_for(const struct stat *st)
 int tree_open(const struct tree *tree, const char *path, const struct stat *st)
 {
 	mode_t needed = S_ISDIR(st->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-	AUTO_FREE char *full = path_join(JAR_TREE, path);
+	AUTO_FREE char *full = path_join(tree_name(tree), path);
 
 	if ((st->st_mode & needed) != needed) {
 		AUTO_FREE char *folder = path_parent(full);

@@ -11,8 +11,10 @@ struct tree {
 	enum tree_kind kind;
 	const struct plan *plan;
 	const struct mount *mount;
-	int slot; /* the folder that holds it, as JAR_TREE. Of an overlay that is the upper layer */
+	int slot; /* the folder that holds it, as tree_name(). Of an overlay that is the upper layer
+		   */
 	int host; /* the host's root */
+	bool is_gone; /* it was one file that had moved, and the command has deleted it */
 	int64_t made; /* by the wall clock */
 	/*
 	 * Of a copy, all its entries. Of another tree, what the host had that may be carried
@@ -22,6 +24,8 @@ struct tree {
 };
 
 void tree_clear(struct tree *tree);
+
+const char *tree_name(const struct tree *tree);
 
 static inline bool tree_is_workspace(const struct tree *tree)
 {

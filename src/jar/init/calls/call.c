@@ -58,6 +58,18 @@ int call_read(const struct call *call, uint64_t address, void *data, size_t len)
 	return done == (ssize_t)len ? 0 : -1;
 }
 
+int call_write(const struct call *call, uint64_t address, const void *data, size_t len)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the task's pointer */
+	const struct iovec here = { (void *)data, len },
+			   there = { (void *)(uintptr_t)address, len };
+	ssize_t done = process_vm_writev((pid_t)call->notice.pid, &here, 1, &there, 1, 0);
+
+	if (done >= 0)
+		errno = EFAULT;
+	return done == (ssize_t)len ? 0 : -1;
+}
+
 char *call_read_text(const struct call *call, uint64_t address)
 {
 	char text[PATH_MAX + SMALLEST_PAGE];

@@ -27,6 +27,7 @@ uint64_t call_argument(const struct call *call, int index);
 /* The rest return -1 or NULL on failure, as for a task that is not dumpable, and set errno. */
 
 int call_read(const struct call *call, uint64_t address, void *data, size_t len);
+int call_write(const struct call *call, uint64_t address, const void *data, size_t len);
 
 /* A string of less than PATH_MAX bytes. The caller frees it. */
 char *call_read_text(const struct call *call, uint64_t address);

@@ -46,7 +46,7 @@ enum listening listener_probe(void)
 	if (caller_has_jar_listener())
 		return LISTENING_OUTER;
 
-	AUTO_FILTER struct filter filter = filter_make(FILTER_LISTEN);
+	AUTO_FILTER struct filter filter = filter_make(FILTER_LISTEN, NULL);
 
 	return process_result(process_call(try_listening, &filter)) == 0 ? LISTENING_OWN
 									 : LISTENING_NONE;
@@ -110,11 +110,18 @@ static void on_call(void *data, uint32_t events)
 		call_answer(call.listener, call.notice.id, handle(listener, &call));
 }
 
-int listener_start(struct listener *listener, int fd)
+void listener_hasten(int fd)
 {
+	ioctl(fd, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+}
+
+int listener_start(void *data, int fd)
+{
+	struct listener *listener = data;
+
 	if (listener->watch.events)
 		stop(listener);
 	listener->watch = (struct loop_watch){ fd, on_call, listener };
-	ioctl(fd, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+	listener_hasten(fd);
 	return loop_watch(listener->loop, &listener->watch, EPOLLIN);
 }

@@ -25,4 +25,7 @@ struct listener {
 enum listening listener_probe(void);
 
 /* Answers calls on @fd, which it takes, until no process has the filter. Else -1 and errno. */
-int listener_start(struct listener *listener, int fd);
+int listener_start(void *listener, int fd);
+
+/* Has each call on the listener @fd wake its reader at once. */
+void listener_hasten(int fd);

@@ -68,16 +68,6 @@ static int empty_bounding_set(void)
 	return 0;
 }
 
-static int drop_capabilities(void)
-{
-	/* The ambient set goes with the permitted one. */
-	cap_t none = cap_init();
-	int result = none ? cap_set_proc(none) : -1;
-
-	cap_free(none);
-	return result;
-}
-
 static int install(unsigned int sets, struct error *error)
 {
 	if (filter_install(sets) < 0)
@@ -111,12 +101,7 @@ int drop_privileges(struct init *init, struct error *error)
 		fallbacks_add(&init->fallbacks, (struct fallback){ FALLBACK_NO_KEYRING, errno });
 		sets |= FILTER_KEYS;
 	}
-	if (drop_capabilities() < 0)
+	if (process_drop_rights() < 0)
 		return error_set(error, errno, "cannot drop the capabilities");
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		return error_set(error, errno, "cannot set no_new_privs");
-	/* The command has init's uid, and could else read its memory and take its descriptors. */
-	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
-		return error_set(error, errno, "cannot close init to inspection");
 	return sets ? install(sets, error) : 0;
 }

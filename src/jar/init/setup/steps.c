@@ -12,7 +12,6 @@
 #include "base/libc.h"
 #include "base/process.h"
 #include "jar/builder/builder.h"
-#include "jar/init/door-sockets.h"
 #include "jar/init/setup/network.h"
 #include "plan/system.h"
 
@@ -153,25 +152,13 @@ static int await_go(struct init *init, struct error *error)
 	return jar_await(init->jar, JAR_GO, error);
 }
 
-static void on_first_attempt(void *reaper)
-{
-	reaper_stop(reaper);
-}
-
 static int open_watcher(struct init *init, struct error *error)
 {
-	const struct plan *plan = init->jar->plan;
 	struct watch_sockets sockets;
 
-	if (watch_sockets_open(&sockets, plan, error) < 0)
+	if (watch_sockets_open(&sockets, init->jar->plan, error) < 0)
 		return -1;
-	if (loop_open(&init->loop) < 0)
-		return error_set(error, errno, "cannot make init's event loop");
-	if (reaper_open(&init->reaper, init->jar, &init->loop, error) < 0)
-		return -1;
-	init->watcher =
-		watcher_open(plan, &sockets, &init->loop, on_first_attempt, &init->reaper, error);
-	return init->watcher ? 0 : -1;
+	return init_open_watcher(init, &(struct watch_source){ &sockets }, error);
 }
 
 /* The kernel queues ten messages or so, and then makes the sender wait. */
@@ -204,13 +191,10 @@ static int open_services(struct init *init, struct error *error)
 	if (watcher_may_open_control(jar->plan) &&
 	    (watcher_open_control(init->watcher, error) < 0 || open_syslog(init, error) < 0))
 		return -1;
-	if (jar->proxy < 0)
-		return 0;
-	init->doors = door_sockets_open(init, jar->proxy, error);
-	return init->doors ? 0 : -1;
+	return init_open_doors(init, error);
 }
 
-int init_set_up(struct init *init, struct error *error)
+static int set_up(struct init *init, struct error *error)
 {
 	AUTO_ERROR struct error later = { 0 };
 	int result = 0;
@@ -226,5 +210,12 @@ int init_set_up(struct init *init, struct error *error)
 		process_wait(init->builder);
 	FOR_EACH(fallback, &init->fallbacks)
 		jar_send_fallback(init->jar, NULL, *fallback);
+	init->confinement = (struct confinement){ -1, .listen = listener_start, &init->listener };
+	if (init->listening == LISTENING_OWN)
+		init->confinement.sets |= FILTER_LISTEN | FILTER_SOCKETCALL;
+	if (init->writes_as_root)
+		init->confinement.sets |= FILTER_SET_ID | FILTER_NEW_SET_ID | FILTER_IO_URING;
 	return result;
 }
+
+const struct seal namespace_seal = { CLONE_NEWUSER, set_up };

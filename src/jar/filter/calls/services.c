@@ -1,0 +1,197 @@
+#include "jar/filter/calls/services.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+
+#include "base/fd.h"
+#include "base/libc.h"
+#include "base/text.h"
+#include "jar/filter/calls/traps.h"
+
+static void count(const struct services *services, const struct forward *forward, uint16_t jar_port,
+		  uint64_t connections)
+{
+	struct door_use use = { DOOR_FORWARD, .port = forward_target_port(forward, jar_port),
+				.jar_port = jar_port, .direct = true, .connections = connections };
+
+	snprintf(use.host, sizeof(use.host), "%s", forward->host.text);
+	channel_send_data(services->jar->channel, JAR_FORWARDED, 0, &use, sizeof(use));
+}
+
+static int look_up(struct forwarded *service, struct error *error)
+{
+	const char *name = service->forward->host.text;
+	struct addrinfo *found;
+	int result =
+		getaddrinfo(name, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
+
+	if (result) {
+		error_set(error, 0, "cannot forward %s: its name does not resolve here: %s", name,
+			  gai_strerror(result));
+		return error_remedy(error, FORWARD_UNRESOLVED, name);
+	}
+	for (const struct addrinfo *at = found; at; at = at->ai_next)
+		host_from_address(LIST_ADD(&service->addresses), at->ai_family,
+				  tcp_bytes((const union tcp_address *)at->ai_addr));
+	freeaddrinfo(found);
+	return 0;
+}
+
+int services_open(struct services *services, const struct jar *jar, struct error *error)
+{
+	services->jar = jar;
+	if (!LIBC_LOADS_NSS_MODULES)
+		libc_forgo_nss_modules();
+	FOR_EACH(forward, &jar->plan->doors.direct) {
+		struct forwarded *service = LIST_ADD(services);
+
+		service->forward = forward;
+		if (look_up(service, error) < 0)
+			return -1;
+		FOR_EACH(address, &service->addresses)
+			services->lead_out |=
+				forward->kind == FORWARD_HOST && !host_is_loopback(address);
+		count(services, forward, forward->jar_port, 0);
+	}
+	return 0;
+}
+
+static bool has_address(const struct forwarded *service, const struct host *host)
+{
+	FOR_EACH(address, &service->addresses)
+		if (streq(address->text, host->text))
+			return true;
+	return false;
+}
+
+/* A range needs nothing done, and nothing tells its ports from those of the jar's own servers. */
+const struct forwarded *services_find(const struct services *services, const struct destination *to)
+{
+	FOR_EACH(service, services) {
+		const struct forward *forward = service->forward;
+		struct host inside;
+
+		if (to->port < forward->jar_port || to->port > forward->last_port)
+			continue;
+		if (forward->kind == FORWARD_HOST && has_address(service, &to->host))
+			return service;
+		if (forward->kind == FORWARD_PORT && host_find_in_jar(&to->host, &inside) &&
+		    (streq(inside.text, "127.0.0.1") || streq(inside.text, "::1")))
+			return service;
+	}
+	return NULL;
+}
+
+const char *services_name(const struct services *services, const struct host *address)
+{
+	FOR_EACH(service, services)
+		if (service->forward->stand_in && has_address(service, address))
+			return service->forward->host.text;
+	return NULL;
+}
+
+/* Its first of @family, or NULL. */
+static const struct host *address_of(const struct forwarded *service, int family)
+{
+	FOR_EACH(address, &service->addresses)
+		if (address->family == family)
+			return address;
+	return NULL;
+}
+
+bool services_supply(const struct services *services, struct dns_exchange *question)
+{
+	struct host reversed;
+
+	if (host_from_reverse(&reversed, question->name))
+		return services_name(services, &reversed);
+	FOR_EACH(service, services) {
+		const struct host *ipv4 = address_of(service, AF_INET);
+		const struct host *ipv6 = address_of(service, AF_INET6);
+
+		if (service->forward->stand_in &&
+		    streq(service->forward->host.text, question->name)) {
+			dns_supply(question, ipv4 ? ipv4->text : "", ipv6 ? ipv6->text : "");
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A client may call connect() again to learn how it went. */
+static bool is_diverted(const struct services *services, const struct trap *trap)
+{
+	ino_t inode = services->diversions ? trap_socket_inode(trap) : 0;
+
+	for (size_t i = 0; inode && i < DIVERTED_MAX; i++)
+		if (services->diverted[i] == inode)
+			return true;
+	return false;
+}
+
+/*
+ * Takes @fd, and gives the client that socket on its way to @address. A connect() that goes on then
+ * waits for the outcome, and does not look at its own address.
+ */
+static int64_t divert(struct services *services, struct trap *trap, int fd,
+		      const union tcp_address *address)
+{
+	AUTO_CLOSE int socket = fd;
+	bool connected = socket >= 0 && connect(socket, &address->any, sizeof(*address)) == 0;
+	struct stat st;
+
+	if ((!connected && errno != EINPROGRESS) || fstat(socket, &st) < 0)
+		return -errno;
+	services->diverted[services->diversions++ % DIVERTED_MAX] = st.st_ino;
+
+	int waits = trap_replace_socket(trap, fd_take(&socket));
+
+	if (waits < 0)
+		return -EBADF;
+	return connected ? 0 : waits ? CALL_GOES_ON : -EINPROGRESS;
+}
+
+int64_t services_connect(struct services *services, const struct forwarded *service,
+			 struct trap *trap, const struct destination *to)
+{
+	const struct forward *forward = service->forward;
+	const struct host *host = address_of(service, to->host.family) ?: service->addresses.items;
+	const union tcp_address address = tcp_address(host->family, host->address, forward->port);
+
+	if (is_diverted(services, trap))
+		return CALL_GOES_ON;
+	count(services, forward, to->port, 1);
+	if (forward->kind == FORWARD_HOST ||
+	    (forward->port == to->port && has_address(service, &to->host)))
+		return CALL_GOES_ON;
+	return trap->name == TRAP_CONNECT
+		       ? divert(services, trap, tcp_socket(host->family), &address)
+		       : -EOPNOTSUPP;
+}
+
+/* A server whose queue is full drops each SYN without a word. Both sockets last as long as init. */
+static int open_abyss(union tcp_address *address)
+{
+	uint16_t port = 0;
+	AUTO_CLOSE int server = tcp_listen(AF_INET, &port);
+	AUTO_CLOSE int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const union tcp_address made = tcp_loopback(AF_INET, port);
+
+	if (server < 0 || client < 0 || listen(server, 0) < 0 ||
+	    connect(client, &made.any, sizeof(made)) < 0)
+		return -1;
+	*address = made;
+	server = client = -1;
+	return 0;
+}
+
+int64_t services_swallow(struct services *services, struct trap *trap)
+{
+	AUTO_CLOSE int fd = tcp_socket(AF_INET);
+
+	if (fd < 0 || socket_tie(fd) < 0 ||
+	    (!services->abyss.any.sa_family && open_abyss(&services->abyss) < 0))
+		return -errno;
+	return divert(services, trap, fd_take(&fd), &services->abyss);
+}

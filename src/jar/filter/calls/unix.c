@@ -1,0 +1,124 @@
+/*
+ * Unix sockets. Landlock guards abstract ones only from Linux 6.12 and the others from 7.1, and it
+ * cannot tell an agent's socket in the shared /tmp from a test's own.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/un.h>
+
+#include "base/fd.h"
+#include "base/landlock.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "jar/filter/calls/traps.h"
+#include "watch/control/control.h"
+
+#define PATH_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
+#define LISTENS 0x10000
+
+/* Whether a socket that was bound as @bound is, or may be, the one with that name or file. */
+static bool may_be(const char *bound, const char *name, const struct stat *file)
+{
+	struct stat st;
+
+	if (!file)
+		return streq(bound, name);
+	if (*bound == '@' || !streq(path_name(bound), path_name(name)))
+		return false;
+	return *bound != '/' ||
+	       (stat(bound, &st) == 0 && st.st_dev == file->st_dev && st.st_ino == file->st_ino);
+}
+
+/* "Num: RefCount Protocol Flags Type St Inode Path" */
+static ino_t parse_server(char *line, const char **bound)
+{
+	unsigned long fields[6] = { 0 };
+	char *rest = line + strcspn(line, " ");
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoul(rest, &rest, i == 5 ? 10 : 16);
+	rest[strcspn(rest, "\n")] = '\0';
+	*bound = rest + (*rest == ' ');
+	return (fields[2] & LISTENS) || fields[3] == SOCK_DGRAM ? fields[5] : 0;
+}
+
+/* One that is not listed is stale, or belongs to another network namespace. */
+static int64_t judge_server(struct traps *traps, const char *name, const struct stat *file)
+{
+	FILE *table = fopen("/proc/self/net/unix", "re");
+	int64_t result = -ECONNREFUSED;
+	char line[256];
+
+	while (table && result != -EACCES && fgets(line, sizeof(line), table)) {
+		const char *bound;
+		ino_t socket = parse_server(line, &bound);
+
+		if (socket && may_be(bound, name, file))
+			result = traps_hold(traps, socket) ? CALL_GOES_ON : -EACCES;
+	}
+	if (table)
+		fclose(table);
+	return result;
+}
+
+static int64_t judge_file(struct traps *traps, const struct trap *trap, const char *path)
+{
+	const struct plan *plan = traps->plan;
+	AUTO_FREE char *real = NULL;
+	AUTO_CLOSE int fd = trap_open(trap, AT_FDCWD, path, 0, &real);
+	struct stat st;
+
+	if (!real || fstat(fd, &st) < 0)
+		return trap_failure();
+	if (!S_ISSOCK(st.st_mode))
+		return -ECONNREFUSED;
+	if (path_below(real, plan->folder))
+		return CALL_GOES_ON;
+
+	const struct mount *holder = mounts_holder(&plan->mounts, real);
+
+	if (holder && holder->kind == MOUNT_SHARED)
+		return judge_server(traps, real, &st);
+	return holder && holder->rank == RANK_USER && mount_shows_host(holder) &&
+			       !overrides_find(&plan->overrides, real)
+		       ? CALL_GOES_ON
+		       : -EACCES;
+}
+
+/* There is no such file, and each jar needs a socket of its own behind that name. */
+static int64_t connect_control(struct traps *traps, struct trap *trap)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
+		return -errno;
+
+	AUTO_CLOSE int ours = ends[0];
+
+	if (trap_replace_socket(trap, ends[1]) < 0)
+		return -EBADF;
+	watcher_adopt_control(traps->watcher, fd_take(&ours), trap_process(trap));
+	return 0;
+}
+
+int64_t unix_handle(struct traps *traps, struct trap *trap, const void *address, size_t len)
+{
+	char name[PATH_SIZE + 1] = "";
+
+	if (len > sizeof(struct sockaddr_un))
+		return -EINVAL;
+	len -= offsetof(struct sockaddr_un, sun_path);
+	memcpy(name, ((const struct sockaddr_un *)address)->sun_path, len);
+	if (trap->name == TRAP_CONNECT && streq(name, CONTROL_PATH))
+		return connect_control(traps, trap);
+	if (*name)
+		return judge_file(traps, trap, name);
+	if (!len || landlock_version() >= LANDLOCK_SCOPES)
+		return CALL_GOES_ON;
+	/* That is how the kernel lists an abstract name. */
+	for (size_t i = 0; i < len; i++)
+		name[i] = (char)(name[i] ?: '@');
+	return judge_server(traps, name, NULL);
+}

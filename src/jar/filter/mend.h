@@ -1,0 +1,17 @@
+/*
+ * A copy lies at another path than its original, and some of its files name that path. The
+ * supervisor mends them before the run, and takes the copy's path out of them afterwards. What
+ * fails returns -1 and sets errno.
+ */
+#pragma once
+
+#include "jar/host/trees.h"
+
+/* Points links, virtualenvs and the like at the copy. */
+int mend_copy(struct tree *tree);
+
+/*
+ * Undoes that, also in each text file and link that will be carried out. First it finds the tree's
+ * top again in the run's @folder: unlike a mount, the command could delete it.
+ */
+int mend_back(struct tree *tree, int folder);

@@ -1,0 +1,114 @@
+/*
+ * The filter seal, for hosts that refuse namespaces. Landlock guards the files, and a seccomp
+ * filter hands init each call that could reach the network. This file is the supervisor's part.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/say.h"
+#include "jar/filter/folder.h"
+#include "jar/filter/mend.h"
+#include "jar/filter/steps.h"
+#include "jar/host/tree/diff.h"
+
+#define PROC_FILE_MAX (1 << 26)
+
+static int begin(struct jar *jar, struct error *error)
+{
+	folder_sweep(jar->plan);
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
+		return error_set(error, errno, "cannot tie the jar's life to belljar's");
+	return 0;
+}
+
+static long count_filters(pid_t pid)
+{
+	static const char key[] = "\nSeccomp_filters:";
+	AUTO_FREE char *path = xasprintf("/proc/%d/status", pid);
+	AUTO_FREE char *status = file_read(AT_FDCWD, path, PROC_FILE_MAX);
+	const char *count = status ? strstr(status, key) : NULL;
+
+	return count ? strtol(count + strlen(key), NULL, 10) : 0;
+}
+
+/*
+ * If init was killed, the jar's processes have come to us. Their filter tells them from the
+ * children that this process had before it was belljar.
+ */
+static void kill_orphans(void)
+{
+	long own = count_filters(getpid());
+
+	for (bool found = true; found;) {
+		AUTO_FREE char *list =
+			file_read(AT_FDCWD, "/proc/thread-self/children", PROC_FILE_MAX);
+		char *rest = list;
+
+		found = false;
+		for (pid_t pid; list && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;)
+			if (count_filters(pid) > own && kill(pid, SIGKILL) == 0)
+				found = process_wait(pid) >= 0;
+	}
+}
+
+/* In the jar's folder such a path is a link. What takes its place has no way out. */
+static void check_write_links(const struct plan *plan, struct outcome *outcome)
+{
+	FOR_EACH(mount, &plan->mounts) {
+		AUTO_FREE char *parent = path_parent(mount->path);
+		AUTO_FREE char *link = xasprintf("%s%s", plan->folder, mount->path);
+		const struct mount *holder = mounts_holder(&plan->mounts, parent);
+		AUTO_ERROR struct error error = { 0 };
+		struct stat st;
+
+		if (mount->kind != MOUNT_WRITE || mount->moves || !holder || !holder->moves ||
+		    lstat(link, &st) < 0 || S_ISLNK(st.st_mode))
+			continue;
+		error_set(&error, 0, "the command replaced %s, and the filter seal cannot follow",
+			  mount->path);
+		error_remedy(&error, "give --write the folder that holds it");
+		outcome_fail(outcome, &error);
+		outcome->has_stranded_files = true;
+	}
+}
+
+static void ended(struct trees *trees, struct outcome *outcome)
+{
+	if (outcome->error.what || outcome->timed_out)
+		kill_orphans();
+	if (trees->root < 0)
+		return;
+	check_write_links(trees->plan, outcome);
+	FOR_EACH(tree, trees) {
+		AUTO_ERROR struct error error = { 0 };
+
+		if (!tree_is_compared(tree) || mend_back(tree, trees->root) == 0)
+			continue;
+		error_set(&error, errno, "cannot take the copy's own path out of %s",
+			  tree->mount->path);
+		error_remedy(&error, "check the free space in TMPDIR and /var/tmp, and run again");
+		outcome_fail(outcome, &error);
+	}
+}
+
+static void finish(const struct jar *jar, struct outcome *outcome)
+{
+	AUTO_ERROR struct error error = { 0 };
+	AUTO_FREE char *kept = outcome->has_stranded_files ? folder_keep(jar->plan) : NULL;
+
+	if (kept)
+		error_remedy(&outcome->error,
+			     "%s\nthe command's files stay below %s: delete that afterwards",
+			     outcome->error.remedy, kept);
+	else if (folder_remove(jar->plan, &error) < 0)
+		say_error(&error);
+}
+
+const struct seal filter_seal = { 0, filter_set_up, begin, mend_copy, ended, finish };

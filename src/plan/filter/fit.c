@@ -1,0 +1,209 @@
+#include "plan/filter/fit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "plan/system.h"
+#include "plan/tools/toolchain.h"
+
+/* A tool's fresh folder stands for one with credentials, even where it takes no mount. */
+static bool protects(const struct mount *mount)
+{
+	if (mount->kind >= MOUNT_FOLDER)
+		return mount->kind == MOUNT_FOLDER && mount->rank == RANK_TOOL;
+	return mount->kind != MOUNT_WRITE && (mount->kind != MOUNT_READ || mount->rank > RANK_TOOL);
+}
+
+/*
+ * Landlock grants a folder with all that it holds. So a folder can be writable in place only if
+ * nothing below it has to be kept from the command.
+ */
+static bool holds_protected(const struct plan *plan, const char *folder)
+{
+	if (plan->host_home && !streq(plan->host_home, folder) &&
+	    path_below(plan->host_home, folder) && !mounts_show(&plan->mounts, plan->host_home))
+		return true;
+	FOR_EACH(mount, &plan->mounts) {
+		const char *rest = path_below(mount->path, folder);
+
+		if (rest && *rest && protects(mount))
+			return true;
+	}
+	FOR_EACH(override, &plan->overrides)
+		if (path_below(override->path, folder))
+			return true;
+	return false;
+}
+
+/* Suites write to these by name, so they are the host's unless that would open too much. */
+static bool may_share(const struct plan *plan, const struct mount *mount)
+{
+	return mount->rank == RANK_JAR &&
+	       (streq(mount->path, "/tmp") || streq(mount->path, "/dev/shm")) &&
+	       !(plan->host_home && streq(plan->host_home, mount->path)) &&
+	       !holds_protected(plan, mount->path);
+}
+
+/* Without capabilities, root cannot write to another user's files either. */
+static bool must_copy(const struct plan *plan, const struct mount *mount)
+{
+	AUTO_FREE char *parent = path_parent(mount->path);
+	const struct mount *holder = mounts_holder(&plan->mounts, parent);
+
+	if (system_is_kernel_path(mount->path) || !(S_ISDIR(mount->mode) || S_ISREG(mount->mode)))
+		return false;
+	/* There it would be a link, which `rm -r` or a rename replaces without a word. */
+	if (holder && holder->moves &&
+	    (mount_shows_host(holder) || plan_is_workspace(plan, holder)))
+		return true;
+	return (plan->caller.uid == 0 && mount->uid != 0 && !(mount->mode & S_IWOTH)) ||
+	       holds_protected(plan, mount->path);
+}
+
+static int choose_moves(struct plan *plan, struct error *error)
+{
+	FOR_EACH(mount, &plan->mounts) {
+		const char *workspace = path_below(plan->workspace, mount->path);
+
+		if (mount->kind == MOUNT_THROWAWAY && mount->read_only)
+			mount->kind = MOUNT_READ;
+		if (mount->kind == MOUNT_SCRATCH && may_share(plan, mount)) {
+			mount->kind = MOUNT_SHARED;
+		} else if (mount->kind == MOUNT_WRITE) {
+			mount->moves = must_copy(plan, mount);
+		} else {
+			mount->moves = mount->kind == MOUNT_SCRATCH || mount->kind == MOUNT_CACHE ||
+				       mount->kind == MOUNT_THROWAWAY || mount->kind == MOUNT_FILE;
+		}
+		if (mount->moves && streq(mount->path, "/")) {
+			error_set(error, 0, "the filter seal cannot copy / as the workspace");
+			return error_remedy(error,
+					    "name the project's folder with --workspace DIR");
+		}
+		if (mount->kind == MOUNT_WRITE && mount->moves && workspace && *workspace) {
+			error_set(error, 0,
+				  "the filter seal cannot honour write %s: it holds the workspace",
+				  mount->path);
+			return error_remedy(error, "name the folders beside the workspace instead");
+		}
+		if (mount->kind == MOUNT_HIDE && path_below(mount->path, "/proc")) {
+			error_set(error, 0, "the filter seal cannot honour hide %s", mount->path);
+			return error_remedy(error,
+					    "drop that setting, or run with --seal namespaces");
+		}
+	}
+	return 0;
+}
+
+/* So that a HOME of /home/me moves where /home is a link to /var/home. */
+static void move_links(struct plan *plan)
+{
+	FOR_EACH(link, &plan->mounts) {
+		AUTO_FREE char *real = link->kind == MOUNT_LINK && link->rank == RANK_ROUTE
+					       ? path_resolve(link->path, NULL)
+					       : NULL;
+		const struct mount *holder = real ? mounts_holder(&plan->mounts, real) : NULL;
+
+		link->moves |= holder && holder->moves;
+		FOR_EACH(mount, &plan->mounts)
+			link->moves |= real && mount->moves && path_below(mount->path, real);
+	}
+}
+
+/* Go's cache takes a link for each of its files, which only a project in Go is worth. */
+static void drop_unused_caches(struct plan *plan)
+{
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->kind == MOUNT_CACHE && mount->stamp && !build_tools_use_go(plan))
+			mount->kind = MOUNT_SCRATCH;
+}
+
+static bool is_public(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && system_is_public(path, &st) &&
+	       (!(st.st_mode & S_IXUSR) || (st.st_mode & S_IXOTH));
+}
+
+/* Whether the command has to be root to use @mount where it lies. */
+static bool takes_root(const struct mount *mount)
+{
+	if (mount->kind == MOUNT_WRITE)
+		return !mount->moves && mount->as_owner &&
+		       !(S_ISSOCK(mount->mode) && (mount->mode & S_IWOTH) &&
+			 is_public(mount->path));
+	return (mount->kind == MOUNT_READ || mount->kind == MOUNT_CACHE) && mount->as_owner &&
+	       !is_public(mount->path);
+}
+
+static void choose_user(struct plan *plan)
+{
+	FOR_EACH(mount, &plan->mounts) {
+		if (plan->caller.shifted && takes_root(mount)) {
+			plan->root_only = mount;
+			caller_keep_ids(&plan->caller);
+		}
+	}
+}
+
+static bool is_fit_place(const struct plan *plan, const char *place)
+{
+	/* Unlike access(), this asks the Landlock of an outer jar too. */
+	AUTO_CLOSE int fd = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const struct mount *holder = mounts_holder(&plan->mounts, place);
+	struct statvfs fs;
+
+	if (fd < 0 || access(place, W_OK | X_OK) < 0 || fstatvfs(fd, &fs) < 0 ||
+	    (fs.f_flag & ST_NOEXEC))
+		return false;
+	/* The copy would be copied into itself. PATH has no way to write a colon, nor #! a space.
+	 */
+	if ((holder && holder->moves && mount_shows_host(holder)) || strpbrk(place, ": \t\n"))
+		return false;
+	return !plan->caller.shifted || is_public(place);
+}
+
+/* /tmp comes last, as other jars may write there. */
+static int choose_folder(struct plan *plan, struct error *error)
+{
+	const char *named = getenv("TMPDIR");
+	const char *const places[] = { named && !streq(named, "/tmp") ? named : NULL, "/var/tmp",
+				       "/tmp" };
+	uint32_t number = 0;
+
+	if (getrandom(&number, sizeof(number), 0) < 0)
+		return error_set(error, errno, "cannot choose a name for the jar's folder");
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		AUTO_FREE char *real = places[i] ? realpath(places[i], NULL) : NULL;
+
+		if (real && is_fit_place(plan, real)) {
+			plan->folder =
+				xasprintf("%s/" FOLDER_PREFIX "%0*x", streq(real, "/") ? "" : real,
+					  FOLDER_DIGITS, number);
+			return 0;
+		}
+	}
+	error_set(error, 0, "the filter seal finds no place for the copy of the workspace");
+	return error_remedy(
+		error,
+		"set TMPDIR to a writable folder outside the workspace, where programs may run%s",
+		plan->caller.shifted ? " and which every user may enter" : "");
+}
+
+int fit_plan(struct plan *plan, struct error *error)
+{
+	drop_unused_caches(plan);
+	if (choose_moves(plan, error) < 0)
+		return -1;
+	editable_add_paths(plan);
+	move_links(plan);
+	choose_user(plan);
+	return choose_folder(plan, error);
+}

@@ -5,6 +5,9 @@
         assert jar.outside.sh("cat ~/secret").out == "made up"
         jar.sh("cat ~/secret").check(1)
 
+With the mark `both_seals`, on a test or its module, it runs under the filter seal too, unless it is
+marked `namespaces_only("why")`. With `filter_only` it runs under that seal alone.
+
 harness/jar.py and harness/lab.py show the rest. $BELLJAR_BINARY names the binary to test.
 """
 
@@ -52,6 +55,16 @@ def pytest_xdist_make_scheduler(config, log):
     return workers.scheduler(config, log) if config.getoption("dist") == "load" else None
 
 
+def pytest_generate_tests(metafunc):
+    marked = metafunc.definition.get_closest_marker
+    if "seal" not in metafunc.fixturenames or marked("namespaces_only"):
+        return
+    if marked("filter_only"):
+        metafunc.parametrize("seal", ["filter"], indirect=True)
+    elif marked("both_seals"):
+        metafunc.parametrize("seal", ["namespaces", "filter"], indirect=True)
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
 def pytest_collection_modifyitems(items):
     light = [item for item in items if not item.get_closest_marker("heavy")]
@@ -86,28 +99,33 @@ def lab():
         yield lab
 
 
-def make_jar(lab, tools, caller):
+@pytest.fixture
+def seal(request):
+    return getattr(request, "param", "namespaces")
+
+
+def make_jar(lab, tools, caller, seal):
     if caller == "root" and not is_real_root():
         pytest.skip("needs pytest to run as root")
-    return Jar(lab, tools, caller)
+    return Jar(lab, tools, caller, seal)
 
 
 @pytest.fixture(params=["root", "user"])
-def jar(request, lab, tools):
+def jar(request, lab, tools, seal):
     """Each kind of caller in turn."""
-    return make_jar(lab, tools, request.param)
+    return make_jar(lab, tools, request.param, seal)
 
 
 @pytest.fixture
-def root_jar(lab, tools):
+def root_jar(lab, tools, seal):
     """Real root alone: all capabilities, and no user namespace."""
-    return make_jar(lab, tools, "root")
+    return make_jar(lab, tools, "root", seal)
 
 
 @pytest.fixture
-def user_jar(lab, tools):
+def user_jar(lab, tools, seal):
     """An ordinary user alone; also for what cannot depend on the caller, such as a usage error."""
-    return make_jar(lab, tools, "user")
+    return make_jar(lab, tools, "user", seal)
 
 
 @pytest.fixture(params=["overlay", "copy"])

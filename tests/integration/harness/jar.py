@@ -187,7 +187,8 @@ class Jar(_Runner):
     sibling folders that the caller owns. `tools` is on PATH and holds `binary` and the probes.
     """
 
-    def __init__(self, lab, tools, caller):
+    def __init__(self, lab, tools, caller, seal="namespaces"):
+        self.seal = seal
         self.lab, self.tools, self.binary = lab, tools, tools / "belljar"
         self.is_root = caller == "root"
         switch = is_real_root() and not self.is_root
@@ -206,19 +207,27 @@ class Jar(_Runner):
     def _wrap(options, *command):
         return (*options, "--", *command)
 
+    def _sealed(self, args):
+        """Adds --seal, before the test's own options. A subcommand without a jar takes none."""
+        first = str(args[0]) if args else "init"
+        if self.seal == "namespaces" or first in ("init", "prepare", "verify"):
+            return args
+        at = 0 if first.startswith("-") else 1
+        return (*args[:at], "--seal", self.seal, *args[at:])
+
     def start(self, *args, record=False, **how):
         """With record=True, adds --record after the subcommand, or first if there is none."""
         path = self.elsewhere / f"record-{next(self._serial)}.json" if record else None
         if record:
             at = 0 if str(args[0]).startswith("-") else 1
             args = (*args[:at], "--record", path, *args[at:])
-        process = self.outside.start(self.binary, *args, **how)
+        process = self.outside.start(self.binary, *self._sealed(args), **how)
         process.record_path = path
         return process
 
     def terminal(self, *args, **how):
         """Starts belljar on a new terminal; see terminal.py."""
-        return self.outside.terminal(self.binary, *args, **how)
+        return self.outside.terminal(self.binary, *self._sealed(args), **how)
 
     def _make(self, path):
         if not path.is_dir():
@@ -271,7 +280,7 @@ class Jar(_Runner):
 
 
 @contextlib.contextmanager
-def standalone(binary, caller="user"):
+def standalone(binary, caller="user", seal="namespaces"):
     """A Jar in a lab of its own, for a script that runs without pytest, such as a benchmark."""
     binary = Path(binary).resolve()
     isolate()
@@ -279,4 +288,4 @@ def standalone(binary, caller="user"):
         tools = lab.root / "tools"
         tools.mkdir()
         shutil.copy(binary, tools / "belljar")
-        yield Jar(lab, tools, caller)
+        yield Jar(lab, tools, caller, seal)

@@ -9,7 +9,7 @@
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "jar/jar.h"
-#include "plan/seal.h"
+#include "plan/seal-choice.h"
 #include "report/advice.h"
 
 enum health {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
-#include "plan/seal.h"
+#include "plan/seal-choice.h"
 #include "plan/system.h"
 #include "report/advice.h"
 

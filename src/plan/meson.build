@@ -15,7 +15,7 @@ sources += files(
   'overrides.c',
   'paths.c',
   'plan.c',
-  'seal.c',
+  'seal-choice.c',
   'secrets/credentials-table.c',
   'secrets/credentials.c',
   'secrets/redact-urls.c',

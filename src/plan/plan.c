@@ -12,7 +12,7 @@
 #include "plan/git/guard.h"
 #include "plan/git/repositories.h"
 #include "plan/paths.h"
-#include "plan/seal.h"
+#include "plan/seal-choice.h"
 #include "plan/secrets/credentials.h"
 #include "plan/system.h"
 #include "plan/tools/toolchain.h"

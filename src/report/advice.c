@@ -12,7 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "plan/plan.h"
-#include "plan/seal.h"
+#include "plan/seal-choice.h"
 #include "plan/tools/toolchain.h"
 
 #define ARGUMENTS_MAX 256

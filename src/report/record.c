@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/process.h"
-#include "plan/seal.h"
+#include "plan/seal-choice.h"
 
 static void add_signal(struct json *json, const char *key, int number)
 {

@@ -10,7 +10,7 @@
 #include "base/landlock.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "jar/filter/steps.h"
+#include "jar/filter/set-up.h"
 
 struct gap {
 	char *path;

@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/builder/replace.h"
-#include "jar/filter/steps.h"
+#include "jar/filter/set-up.h"
 #include "plan/filter/moved.h"
 #include "plan/system.h"
 

@@ -82,7 +82,7 @@ def test_no_process_runs_beside_another_in_the_same_memory():
 
 @pytest.mark.parametrize("kind", ["unit", "fuzz", "integration"])
 def test_the_folders_of_the_tests_are_those_of_the_source(kind):
-    others = {"harness", "plugin", "project", "release", "__pycache__"}
+    others = {"filter", "harness", "plugin", "project", "release", "__pycache__"}
     folders = {path.name for path in (CHECKOUT / "tests" / kind).iterdir() if path.is_dir()}
     assert folders - others
     assert [name for name in folders - others if not (SRC / name).is_dir()] == []

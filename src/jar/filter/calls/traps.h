@@ -56,7 +56,7 @@ bool traps_hold(struct traps *traps, ino_t socket);
 
 /* The handlers. Each returns as call.h says. */
 
-/* network.c */
+/* addresses.c */
 int64_t socket_handle(struct traps *traps, struct trap *trap);
 int64_t connect_handle(struct traps *traps, struct trap *trap);
 int64_t send_handle(struct traps *traps, struct trap *trap);

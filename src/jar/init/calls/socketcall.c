@@ -10,11 +10,11 @@
 #include "base/fd.h"
 #include "base/process.h"
 
-struct request {
+struct socket_request {
 	int32_t family, type, protocol;
 };
 
-static int64_t give_socket(const struct call *call, const struct request *request)
+static int64_t give_socket(const struct call *call, const struct socket_request *request)
 {
 	AUTO_CLOSE int fd =
 		socket(request->family, request->type | SOCK_CLOEXEC, request->protocol);
@@ -24,7 +24,7 @@ static int64_t give_socket(const struct call *call, const struct request *reques
 }
 
 /* A nested jar's socket belongs in its own network. There is no way back, so a child goes. */
-static int64_t give_inner_socket(const struct call *call, const struct request *request,
+static int64_t give_inner_socket(const struct call *call, const struct socket_request *request,
 				 int network)
 {
 	AUTO_CLOSE int users = call_open_proc(call, "ns/user", O_RDONLY);
@@ -44,7 +44,7 @@ int64_t socketcall_handle(const struct call *call)
 {
 	AUTO_CLOSE int network = call_open_proc(call, "ns/net", O_RDONLY);
 	struct stat theirs, ours;
-	struct request request;
+	struct socket_request request;
 
 	if (network < 0 || fstat(network, &theirs) < 0 || stat("/proc/self/ns/net", &ours) < 0)
 		return -ENOSYS;

@@ -1,4 +1,4 @@
-#include "plan/seal.h"
+#include "plan/seal-choice.h"
 
 #include <errno.h>
 #include <sched.h>

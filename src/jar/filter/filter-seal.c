@@ -15,7 +15,7 @@
 #include "base/say.h"
 #include "jar/filter/folder.h"
 #include "jar/filter/mend.h"
-#include "jar/filter/steps.h"
+#include "jar/filter/set-up.h"
 #include "jar/host/tree/diff.h"
 
 #define PROC_FILE_MAX (1 << 26)

@@ -1,4 +1,4 @@
-#include "jar/filter/steps.h"
+#include "jar/filter/set-up.h"
 
 #include <errno.h>
 #include <grp.h>

@@ -6,7 +6,8 @@
         jar.sh("cat ~/secret").check(1)
 
 With the mark `both_seals`, on a test or its module, it runs under the filter seal too, unless it is
-marked `namespaces_only("why")`. With `filter_only` it runs under that seal alone.
+marked `namespaces_only("why")`, as one of its cases may be too. With `filter_only` it runs under
+that seal alone.
 
 harness/jar.py and harness/lab.py show the rest. $BELLJAR_BINARY names the binary to test.
 """
@@ -23,7 +24,7 @@ import pytest
 from harness import Jar, Lab, selection, workers
 from harness.lab import is_real_root, isolate, scratch_folder
 from harness.paths import BINARY
-from harness.trees import need_overlay
+from harness.trees import OVERLAY, need_overlay
 
 SHARED = pytest.StashKey()
 
@@ -65,8 +66,14 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seal", ["namespaces", "filter"], indirect=True)
 
 
+def applies(item):
+    seal = item.callspec.params.get("seal") if hasattr(item, "callspec") else None
+    return seal != "filter" or not item.get_closest_marker("namespaces_only")
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
 def pytest_collection_modifyitems(items):
+    items[:] = filter(applies, items)
     light = [item for item in items if not item.get_closest_marker("heavy")]
     for item in selection.one_case_of_each_test(light):
         item.add_marker("sanitized")
@@ -128,7 +135,7 @@ def user_jar(lab, tools, seal):
     return make_jar(lab, tools, "user", seal)
 
 
-@pytest.fixture(params=["overlay", "copy"])
+@pytest.fixture(params=[OVERLAY, "copy"])
 def mode(request):
     """The options for each way to show a workspace."""
     if request.param == "overlay":

@@ -35,6 +35,7 @@ from .terminal import Terminal
 
 ORDINARY_ID = 4242  # needs no account, and differs from the jar's 1000
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+RUN_FOLDER = re.compile(r"(?:/[\w.-]+)*/belljar-[0-9a-f]{8}(?=/)")
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error:")
 
 
@@ -185,10 +186,12 @@ class Jar(_Runner):
 
     `home`, `workspace` (the current folder) and `elsewhere` (which no jar shows unasked) are
     sibling folders that the caller owns. `tools` is on PATH and holds `binary` and the probes.
+    `belljar` starts a run under this seal in a line for the shell. `temp` is the caller's TMPDIR.
     """
 
     def __init__(self, lab, tools, caller, seal="namespaces"):
-        self.seal = seal
+        self.seal, self.has_mounts = seal, seal == "namespaces"
+        self.belljar = "belljar" if self.has_mounts else f"belljar --seal {seal}"
         self.lab, self.tools, self.binary = lab, tools, tools / "belljar"
         self.is_root = caller == "root"
         switch = is_real_root() and not self.is_root
@@ -199,7 +202,8 @@ class Jar(_Runner):
             self._make(lab.root / caller / name) for name in ("home", "work", "elsewhere")
         )
         self.env = {"PATH": f"{tools}:{SYSTEM_PATH}", "HOME": str(self.home), "LANG": "C.UTF-8"}
-        self.env["TMPDIR"] = str(self._make(lab.root / caller / "tmp"))  # for what runs outside
+        self.temp = self._make(lab.root / caller / "tmp")
+        self.env["TMPDIR"] = str(self.temp)
         self.env.update({k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS")})
         self._serial = itertools.count()
 
@@ -228,6 +232,10 @@ class Jar(_Runner):
     def terminal(self, *args, **how):
         """Starts belljar on a new terminal; see terminal.py."""
         return self.outside.terminal(self.binary, *self._sealed(args), **how)
+
+    def unmoved(self, text):
+        """`text` with the host's paths in place of those that the filter seal gives its copies."""
+        return text if self.has_mounts else RUN_FOLDER.sub("", text)
 
     def _make(self, path):
         if not path.is_dir():

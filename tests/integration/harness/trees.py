@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 GIT = "git -c user.name=t -c user.email=t@example.test -c init.defaultBranch=main"
+OVERLAY = pytest.param("overlay", marks=pytest.mark.namespaces_only("it takes a mount"))
 
 
 def need_overlay():

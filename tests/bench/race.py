@@ -96,6 +96,6 @@ def make_files(jar, folder, count, size):
 
 def row(title, figure, against=None, unit="ms", ratio=None):
     """Prints one measure, and its ratio to another."""
-    scale = {"ms": 1000, "kB": 1, "/s": 1, "s": 1}[unit]
+    scale = {"us": 1e6, "ms": 1000, "kB": 1, "/s": 1, "s": 1}[unit]
     rest = f"{against * scale:10.2f} {unit:3}{ratio or figure / against:7.2f}" if against else ""
     print(f"  {title:48}{figure * scale:10.2f} {unit:3}{rest}", flush=True)

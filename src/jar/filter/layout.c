@@ -78,8 +78,12 @@ static int outline(int dir, const char *name, const char *host, int levels, bool
 /* Opens the folder that is to hold @path. A link on the way to it becomes an outline. */
 static int open_parent(int folder, const char *path)
 {
-	AUTO_CLOSE int dir = fd_open_below(folder, "", O_PATH);
+	AUTO_FREE char *parent = path_parent(path);
+	AUTO_CLOSE int dir = fd_open_below(folder, parent, O_PATH | O_DIRECTORY);
 
+	if (dir >= 0)
+		return fd_take(&dir);
+	dir = fd_open_below(folder, "", O_PATH);
 	for (const char *start = path + 1, *end; dir >= 0 && (end = strchr(start, '/'));
 	     start = end + 1) {
 		AUTO_FREE char *name = xstrndup(start, end - start);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <pthread.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -71,16 +72,41 @@ static int give_up_rights(struct filter_init *self, struct error *error)
 	return 0;
 }
 
-static int fill_folder(struct filter_init *self, struct error *error)
+struct ruleset_job {
+	const struct filter_init *self;
+	struct error error;
+};
+
+static void *make_ruleset(void *data)
 {
-	umask(022);
-	return layout_fill(self->init->jar, self->folder, error);
+	struct ruleset_job *job = data;
+	const struct filter_init *self = job->self;
+
+	self->init->confinement.ruleset = grants_make(self->plan, self->folder, &job->error);
+	return NULL;
 }
 
-static int make_ruleset(struct filter_init *self, struct error *error)
+/* The rules are about the host's files alone, and take about as long as the folder. */
+static int fill_folder_and_make_ruleset(struct filter_init *self, struct error *error)
 {
-	self->init->confinement.ruleset = grants_make(self->plan, self->folder, error);
-	return self->init->confinement.ruleset < 0 ? -1 : 0;
+	struct ruleset_job job = { self };
+	pthread_t thread;
+	bool aside = pthread_create(&thread, NULL, make_ruleset, &job) == 0;
+
+	umask(022);
+
+	int result = layout_fill(self->init->jar, self->folder, error);
+
+	if (aside)
+		pthread_join(thread, NULL);
+	else
+		make_ruleset(&job);
+	if (result < 0 || !job.error.what) {
+		error_clear(&job.error);
+		return result;
+	}
+	*error = job.error;
+	return -1;
 }
 
 static int open_watcher(struct filter_init *self, struct error *error)
@@ -164,8 +190,7 @@ static const struct {
 	{ STEP_PREPARATION, forget },		/* the caller's arguments, variables and descriptors */
 	{ STEP_MOUNTS,      make_folder },
 	{ STEP_PRIVILEGES,  give_up_rights },	/* no capability is left from here on */
-	{ STEP_MOUNTS,      fill_folder },	/* the supervisor fills copies */
-	{ STEP_MOUNTS,      make_ruleset },
+	{ STEP_MOUNTS,      fill_folder_and_make_ruleset },	/* the supervisor fills copies */
 	{ STEP_WATCHER,     open_watcher },	/* and the doors */
 	{ STEP_MOUNTS,      await_go },		/* unless a signal or the timeout has come */
 	{ STEP_MOUNTS,      enter_copy },

@@ -107,8 +107,11 @@ def lab():
 
 
 @pytest.fixture
-def seal(request):
-    return getattr(request, "param", "namespaces")
+def seal(request, lab):
+    name = getattr(request, "param", "namespaces")
+    if name == "filter":
+        lab.own_shared_folders()
+    return name
 
 
 def make_jar(lab, tools, caller, seal):

@@ -18,6 +18,7 @@ import tempfile
 from pathlib import Path
 
 from . import kernel, servers
+from .paths import CHECKOUT
 
 HOST, HOST6 = "192.0.2.10", "2001:db8::10"
 OTHER_HOST, OTHER_HOST6 = "192.0.2.20", "2001:db8::20"
@@ -134,6 +135,16 @@ class Lab(contextlib.ExitStack):
         if os.path.exists(path):
             self.bind(name, path)
         return Path(name)
+
+    def own_shared_folders(self):
+        """Puts empty folders in place of /tmp and /dev/shm, which the filter seal shares."""
+        checkout = os.open(CHECKOUT, os.O_PATH)
+        for folder in "/tmp", "/dev/shm":
+            self.mount("tmpfs", folder, "tmpfs", data="mode=1777")
+        if not CHECKOUT.exists():
+            CHECKOUT.mkdir(parents=True)
+            self.bind(f"/proc/self/fd/{checkout}", CHECKOUT)
+        os.close(checkout)
 
     def add_account(self, name, uid, gid, home):
         """Adds a user, and a group of the same name."""

@@ -1,6 +1,7 @@
 #include "plan/seal-choice.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/capability.h>
@@ -24,10 +25,14 @@ static int try_set_up(const struct plan *plan)
 	if (!caller->shifted && id_map_write_own((struct id_pair){ JAR_ID, JAR_ID },
 						 (struct id_pair){ caller->uid, caller->gid }) < 0)
 		return -1;
-	if (mount_new("tmpfs", NULL, ATTR_PLAIN) < 0)
-		return -1;
 	if (plan->settings->proc == PROC_FRESH &&
 	    mount_new("proc", NULL, mount_attributes_like("/proc")) < 0)
+		return -1;
+
+	int host = open("/", O_PATH | O_CLOEXEC), root = mount_new("tmpfs", NULL, ATTR_PLAIN);
+
+	if (root < 0 || mount_restrict(host, 0, true) < 0 || mount_attach(root, host, "") < 0 ||
+	    fchdir(root) < 0 || mount_pivot() < 0)
 		return -1;
 	return unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP);
 }

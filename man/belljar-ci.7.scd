@@ -108,12 +108,7 @@ on: [push, pull_request]
 jobs:
   test:
     runs-on: ubuntu-latest
-    container:
-      image: python:3.13
-      options: >-
-        --cap-add SYS_ADMIN
-        --security-opt seccomp=unconfined
-        --security-opt apparmor=unconfined
+    container: python:3.13
     services:
       postgres:
         image: postgres:17
@@ -129,14 +124,10 @@ jobs:
         with:
           prepare: true
           stages: --all
-          options: --proc host --forward postgres:5432 --env DATABASE_URL
+          options: --seal auto --forward postgres:5432 --env DATABASE_URL
 ```
 
-The image needs bash. Docker's default policies refuse user namespaces, and its masked
-_/proc_ is the reason for *--proc host*. The action cannot load a profile from a
-container. With *SYS_ADMIN*, Ubuntu needs none for the container's root, but it still
-refuses a nested jar. Give that capability only on a runner that is thrown away after the
-job, as GitHub's are.
+The image needs bash.
 
 A job without *container* finds its services on localhost. Give the service
 *ports: ['5432:5432']*, and belljar *--forward 5432*.
@@ -153,7 +144,8 @@ A job without *container* finds its services on localhost. Give the service
   below _/usr/local/lib/belljar_, where only root can replace it, and loads a profile
   for that one file. The profile lasts until the next boot; *belljar-selftest*(1) says
   what it allows. The action changes no sysctl.
-. If a jar still cannot start, it fails with the remedy that *belljar doctor* gives.
+. If a jar then needs *--proc host* or *--seal auto*, it says so. If none can start, it
+  fails with the remedy that *belljar doctor* gives.
 
 # GITLAB
 
@@ -178,7 +170,7 @@ test:
     - install "/tmp/$file" /usr/local/bin/belljar
   script:
     - belljar prepare
-    - belljar stage --all --keep-going --junit report.xml --proc host
+    - belljar stage --all --keep-going --junit report.xml --seal auto
         --forward postgres:5432 --env DATABASE_URL
         --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
   artifacts:
@@ -188,19 +180,6 @@ test:
 ```
 
 A job that gets no stage passes. The jar shows _.git/config_ without the job's token.
-
-A default Docker container refuses user namespaces, and a job cannot change that. Unless
-the runner is privileged already, its _config.toml_ needs this, which weakens the
-containers of all its jobs:
-
-```
-[runners.docker]
-  security_opt = ["seccomp:unconfined", "apparmor:unconfined"]
-```
-
-The runner has no setting that unmasks _/proc_, which is why the job passes
-*--proc host*. If the runner's host is Ubuntu 24.04 or later, see
-*belljar-selftest*(1).
 
 # KUBERNETES
 
@@ -216,7 +195,6 @@ metadata:
 spec:
   restartPolicy: Never
   automountServiceAccountToken: false
-  hostUsers: false
   hostAliases:
     - {ip: 127.0.0.1, hostnames: [postgres]}
   initContainers:
@@ -232,15 +210,11 @@ spec:
   containers:
     - name: tests
       image: python:3.13
-      securityContext:
-        procMount: Unmasked
-        seccompProfile: {type: Unconfined}
-        appArmorProfile: {type: Unconfined}
       env:
         - {name: BELLJAR_URL, value: "https://files.example.com/belljar"}
         - {name: PROJECT_URL, value: "https://git.example.com/app.git"}
         - {name: DATABASE_URL, value: "postgresql://postgres@postgres:5432"}
-      workingDir: /tmp
+      workingDir: /srv
       command: [bash, -euc]
       args:
         - |
@@ -251,23 +225,47 @@ spec:
           git clone --quiet "$PROJECT_URL" project
           cd project
           belljar prepare
-          exec belljar stage --all --keep-going \\
+          exec belljar stage --all --keep-going --seal auto \\
             --forward postgres:5432 --env DATABASE_URL
 ```
 
-A pod's _/proc_ is masked unless it has both *procMount: Unmasked* and
-*hostUsers: false*. If your cluster does not offer those, remove the two lines and add
-*--proc host* to the last command. The _baseline_ and _restricted_ levels of Pod
-Security refuse the _Unconfined_ profiles.
+Under the filter seal the tests can reach every sidecar on loopback, with or without a
+*forward*.
+
+# NAMESPACES IN A CONTAINER
+
+The recipes for containers pass *--seal auto*, because a default container refuses user
+namespaces. They then get the filter seal, which is weaker in the ways that *belljar*(7)
+lists. If you may change the container, these settings give it namespaces, and *auto*
+takes them.
+
+GitHub Actions
+	Give the job's *container* the *options* *--cap-add SYS_ADMIN --security-opt
+	seccomp=unconfined --security-opt apparmor=unconfined*, and belljar *--proc host*.
+	The action cannot load a profile from a container. With *SYS_ADMIN*, Ubuntu needs
+	none for the container's root, but it still refuses a nested jar. Give that
+	capability only on a runner that is thrown away after the job, as GitHub's are.
+
+GitLab
+	Add *security_opt = ["seccomp:unconfined", "apparmor:unconfined"]* to
+	*[runners.docker]* in the runner's _config.toml_, which weakens the containers of
+	all its jobs. It has no setting that unmasks _/proc_, so pass *--proc host*. If the
+	runner's host is Ubuntu 24.04 or later, see *belljar-selftest*(1).
+
+Kubernetes
+	Give the container a *securityContext* with *seccompProfile: {type: Unconfined}*
+	and *appArmorProfile: {type: Unconfined}*, which the _baseline_ and _restricted_
+	levels of Pod Security refuse. Then pass *--proc host*, or add *procMount:
+	Unmasked* there and *hostUsers: false* to the pod.
 
 # WHAT WAS CHECKED
 
 belljar's tests carry out the steps of each file with the real binary. They have a small
 imitation of GitHub's runner, stand-ins for *apt-get*, *sudo*, *apparmor_parser* and the
-database, and no container. So they do not try the images. Other tests run belljar under
-real Docker with the two *unconfined* options, and load the action's profile, both on
-Debian's kernel. Ubuntu's was not tried, and so neither was the effect of *SYS_ADMIN*
-there.
+database, and a seccomp filter in place of a container. So they do not try the images.
+Other tests run belljar under real Docker, with no options and with the two *unconfined*
+ones, and load the action's profile on Debian's kernel. Ubuntu's was not tried, and so
+neither was the effect of *SYS_ADMIN* there.
 
 actionlint checks the workflows against the action's inputs. The action and the GitLab
 file were checked once against their schemas, and the pod's fields against the API of

@@ -1,7 +1,7 @@
 /*
- * For each line of input, prints the seconds that each of these takes on 127.0.0.1: a TCP connection
- * from socket() to close(), its connect() alone, a datagram with sendto() and recvfrom(), and one on
- * connected sockets. One thread holds both ends.
+ * For each line of input, prints the seconds that each of these takes on 127.0.0.1: a TCP
+ * connection from socket() to close(), its connect() alone, a datagram with sendto() and
+ * recvfrom(), and one on connected sockets. One thread holds both ends.
  */
 #include <arpa/inet.h>
 #include <stdio.h>

@@ -1,7 +1,8 @@
 """The action on a runner that restricts user namespaces, as Ubuntu does since 24.04.
 
 No policy changes. The sysctl is a file in the lab, apparmor_parser a mock that notes the profile,
-and the restriction a seccomp filter on each belljar whose path that profile does not name.
+and the restriction a seccomp filter on each belljar whose path that profile does not name. It
+refuses Landlock too, or the action would go on with the filter seal.
 """
 
 import errno
@@ -25,10 +26,11 @@ WITHOUT_RIGHTS = """
     int main(int argc, char **argv) {
         struct sock_filter steps[] = {
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+            BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_landlock_restrict_self, 1, 0),
             BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mount_setattr, 0, 1),
             BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW) };
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, steps });
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 5, steps });
         return execv(argv[1], argv + 1);
     }
 """
@@ -129,10 +131,23 @@ def test_a_profile_that_does_not_help_fails_the_set_up(user_jar):
     assert "failed" in failure(job)
 
 
-def test_a_default_container_gets_doctors_remedy(jar):
+NO_NAMESPACES = Refusal("clone", errno.EPERM, 0, HAS_BIT, kernel.CLONE_NEWUSER)
+
+
+def test_a_default_container_is_told_of_the_filter_seal_and_never_given_it_unasked(jar):
     job = Job(jar)
-    jar.before = policy(Refusal("clone", errno.EPERM, 0, HAS_BIT, kernel.CLONE_NEWUSER))
-    assert "seccomp=unconfined" in failure(job)
+    jar.before = policy(NO_NAMESPACES)
+    installed = job.use().check()
+    assert "each run needs --seal auto" in installed.stdout + installed.stderr
+    assert "ran" not in job.use(run="echo ran").check(125).stdout.split()
+    assert job.use(run="echo ran", options="--seal auto").out.endswith("ran")
+
+
+def test_a_container_without_landlock_gets_doctors_remedy(jar):
+    job = Job(jar)
+    jar.before = policy(NO_NAMESPACES, Refusal("landlock_create_ruleset", errno.ENOSYS))
+    text = failure(job)
+    assert "seccomp=unconfined" in text and "--seal auto" not in text
 
 
 def test_the_set_up_does_not_judge_a_project_that_is_not_ready(user_jar):

@@ -1,5 +1,6 @@
 """The files of belljar-ci(7) and the README's workflow, linted and carried out as they stand."""
 
+import errno
 import hashlib
 import os
 import re
@@ -10,14 +11,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import HOST
+from harness import HOST, kernel
 from harness.github import USES, Job, evaluate, expand, read_yaml
-from harness.hostile import mask_proc
+from harness.hostile import HAS_BIT, Refusal, mask_proc, policy
 from harness.paths import CHECKOUT
 from harness.toolchains import add_pytest
 
 PAGE = (CHECKOUT / "man/belljar-ci.7.scd").read_text()
-PYTEST, MATRIX, CONTAINER, GITLAB, _, POD = re.findall(
+PYTEST, MATRIX, CONTAINER, GITLAB, POD = re.findall(
     r"^```\n(.*?)^```", PAGE.replace("\\\\", "\\"), re.M | re.S)
 [README] = re.findall(r"^```yaml\n(.*?)^```", (CHECKOUT / "README.md").read_text(), re.M | re.S)
 ACTION = CHECKOUT / "src/action/action.yml"
@@ -118,10 +119,16 @@ def serve(lab, name, address=HOST):
     lab.http(address, 5432, b"the database\n")
 
 
+def be_a_default_container(jar):
+    mask_proc(jar.lab)
+    jar.before = policy(Refusal("clone", errno.EPERM, 0, HAS_BIT, kernel.CLONE_NEWUSER),
+                        Refusal("unshare", errno.EPERM))
+
+
 def test_the_container_job_reaches_its_service_by_name(jar, lab):
     [about] = read_yaml(CONTAINER)["jobs"].values()
     serve(lab, *about["services"])
-    mask_proc(lab)
+    be_a_default_container(jar)
     jar.write("belljar.ini", STAGES.format(QUERY))
     job = Job(jar)
     job.env.update(about["env"])
@@ -131,7 +138,7 @@ def test_the_container_job_reaches_its_service_by_name(jar, lab):
 @pytest.fixture
 def release(jar, lab):
     """Empties what a container would have fresh, and returns the folder for BELLJAR_URL."""
-    for folder in "/tmp", "/usr/local/bin":
+    for folder in "/tmp", "/srv", "/usr/local/bin":
         lab.mount("tmpfs", folder, "tmpfs")
     version = jar.run("--version").out.split()[1]
     folder, sums = jar.mkdir(jar.elsewhere / "release"), ""
@@ -156,7 +163,7 @@ def run_pod(jar, more=""):
     env = {variable["name"]: variable["value"] for variable in container["env"]}
     assert {"BELLJAR_URL", "PROJECT_URL"} <= set(env)
     env.update(BELLJAR_URL=jar.env["BELLJAR_URL"], PROJECT_URL=jar.workspace)
-    jar.outside.sh("rm -rf /tmp/project; git init -q; git add .; "
+    jar.outside.sh("rm -rf /srv/project; git init -q; git add .; "
                    "git -c user.name=t -c user.email=t@a.test commit -qm t --allow-empty").check()
     [script] = container["args"]
     return jar.outside.run(*container["command"], f"{script.rstrip()} {more}",
@@ -166,7 +173,7 @@ def run_pod(jar, more=""):
 def test_the_gitlab_jobs_reach_their_service_by_name(jar, lab, release):
     job = read_yaml(GITLAB)["test"]
     serve(lab, job["services"][0].partition(":")[0])
-    mask_proc(lab)
+    be_a_default_container(jar)
     jar.write("belljar.ini", STAGES.format(QUERY))
     report = jar.workspace / job["artifacts"]["reports"]["junit"]
     for index, output, cases in (1, "in jar 1", "1"), (2, "the database", "1"), (3, "OK", "0"):
@@ -174,14 +181,14 @@ def test_the_gitlab_jobs_reach_their_service_by_name(jar, lab, release):
         assert ElementTree.parse(report).getroot().get("tests") == cases
 
 
-def test_the_pod_runs_the_stages_and_needs_proc_host_where_it_is_masked(jar, lab, release):
+def test_the_pod_runs_the_stages_with_namespaces_and_without(jar, lab, release):
     [alias] = read_yaml(POD)["spec"]["hostAliases"]
     serve(lab, *alias["hostnames"], alias["ip"])
     jar.write("belljar.ini", STAGES.format(f"{QUERY}; exit 3"))
     assert run_pod(jar).check(3).stdout.endswith("in jar 1\nthe database\n")
-    mask_proc(lab)
-    assert "--proc host" in run_pod(jar).check(125).stderr
-    assert "in jar 1" in run_pod(jar, "--proc host").check(3).stdout
+    be_a_default_container(jar)
+    assert "--seal auto" in run_pod(jar, "--seal namespaces").check(125).stderr
+    assert run_pod(jar).check(3).stdout.endswith("in jar 1\nthe database\n")
 
 
 @pytest.mark.parametrize("sums", ["0" * 64 + "  {}\n", ""], ids=["wrong", "unlisted"])

@@ -141,7 +141,8 @@ def test_the_manual_defines_no_option_that_the_program_lacks(user_jar):
     assert set(re.findall(OPTION, terms)) - options(user_jar) == set()
 
 
-@pytest.mark.parametrize("option", ["workspace-mode", "attempts", "fail-on", "proc", "io-uring"])
+@pytest.mark.parametrize("option", ["workspace-mode", "attempts", "fail-on", "proc", "io-uring",
+                                    "seal"])
 def test_the_manual_has_every_choice(user_jar, option):
     refusal = user_jar.run(f"--{option}=?????????", "--", "true").check(125).stderr
     choices = refusal.rpartition("one of: ")[2].strip().split(", ")

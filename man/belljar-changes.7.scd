@@ -132,6 +132,8 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 
 # NEW
 
+- The setting *seal*. With *auto*, belljar runs in a default Docker container or
+  Kubernetes pod; see *belljar-filter*(7). The record gains _seal_.
 - *forward* takes _HOST_:_PORT_, which keeps a service's name, and a range of ports.
 - A GitHub action. *belljar-ci*(7) describes it, and has recipes for GitLab and
   Kubernetes.

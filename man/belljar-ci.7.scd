@@ -274,4 +274,4 @@ Kubernetes 1.35.
 # SEE ALSO
 
 *belljar*(1), *belljar-stage*(1), *belljar-selftest*(1), *belljar-recipes*(7),
-*belljar-doors*(7)
+*belljar-doors*(7), *belljar-filter*(7)

@@ -11,7 +11,9 @@ This page is for authors of test framework plugins such as *pytest-belljar*(7).
 Inside a jar, connect to the Unix stream socket _/run/belljar/control_. There you can
 label blocked network attempts with a test's name, fetch them, and _waive_ the expected
 ones, so that they neither fail nor stop the run. You cannot erase an attempt or unblock
-it. A nested jar has its own socket, and a jar with a read-only _/run_ has none.
+it. A nested jar has its own socket, and a jar with a read-only _/run_ has none. Under
+the filter seal there is no such file, but connecting to it works; so try that to learn
+whether you are in a jar.
 
 In this example, the last reply is folded to fit:
 

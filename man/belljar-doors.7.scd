@@ -24,7 +24,8 @@ The command can send anything to an allowed host. If that host serves many sites
 address, as a content network does, the command may reach the others too.
 
 TLS through a door trusts the authorities that your variables name; see
-*belljar-toolchains*(7).
+*belljar-toolchains*(7). Under the filter seal, loopback is the host's and a *forward*
+takes no proxy; see *belljar-filter*(7).
 
 # ALLOW
 

@@ -50,6 +50,10 @@ byte that is not UTF-8 is written as \\xNN.
 	The elapsed time, the CPU time of all processes in the jar, and the peak
 	resident memory of the largest.
 
+*seal*
+	*namespaces* or *filter*, or null if the run failed before that was chosen. Older
+	records lack it, and had namespaces.
+
 *workspace*, *workspace_mode*
 	The path, and *overlay*, *copy* or *empty*. The mode is null for the real
 	folder, or if set-up failed earlier.
@@ -119,6 +123,9 @@ byte that is not UTF-8 is written as \\xNN.
 
 	_bytes_sent_ left the jar and _bytes_received_ entered it, including HTTP heads.
 	_bytes_lost_ is a lower bound on what was sent but dropped after the jar ended.
+
+	Under the filter seal, the _connections_ of a *forward* count those that were tried,
+	and its other counts are null.
 
 *doors_unlisted*
 	The number of connections to proxy destinations beyond the first 1024.

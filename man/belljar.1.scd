@@ -39,9 +39,9 @@ Options may stand before or after the subcommand.
 	Run a command. This is the default. After the word *run*, *--* is optional.
 
 *explain*
-	Print what a run would get, and why: mounts, names of variables, toolchains and
-	open ports or hosts. It also lists withheld files, and paths in your settings
-	that do not exist. It runs and changes nothing.
+	Print what a run would get, and why: its seal, mounts, names of variables,
+	toolchains and open ports or hosts. It also lists withheld files, and paths in
+	your settings that do not exist. It runs and changes nothing.
 
 *why*
 	Find what a command needs from the host. See *WHEN A TEST FAILS ONLY IN THE
@@ -178,6 +178,11 @@ _xn--_ form.
 *--io-uring* *no* | *yes*
 	Allow io_uring. The default is *no*, because the seccomp filter cannot see its
 	requests.
+
+*--seal* *namespaces* | *filter* | *auto*
+	How the jar is sealed. *filter* needs no namespaces, so it works in a default
+	container. *auto* takes it only where the host refuses them. It is weaker, as
+	*belljar*(7) describes, so the default is *namespaces*.
 
 *--proc* *fresh* | *host*
 	Pass *host* in a container that refuses a fresh _/proc_. The jar is then weaker,

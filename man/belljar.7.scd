@@ -13,6 +13,9 @@ belljar cannot seal the jar, the command does not start.
 belljar needs Linux 5.12 or later with unprivileged user namespaces, on x86-64, arm64 or
 riscv64. It is not set-uid and has no daemon. A jar can run inside a jar.
 
+This page describes the default _seal_, which is made of namespaces. Where a host
+refuses those, *--seal auto* takes another; see *THE TWO SEALS*.
+
 # WHAT THE JAR HOLDS
 
 *belljar explain* lists this for your machine and project.
@@ -306,6 +309,56 @@ No fresh _/proc_
 	A SIGKILL of init, or of belljar's whole process group, ends the command but not
 	what it started; any other end of the run kills them all.
 
+# THE TWO SEALS
+
+Both give the same variables, withhold the same credentials, leave no capability, and
+judge attempts by the same rules. *belljar-filter*(7) has the details of the second.
+
+|[ *Subject*
+:< *namespaces*
+:< *filter*
+|  Needs
+:  Linux 5.12, user namespaces
+:  Linux 5.19, Landlock
+|  Other hosts
+:  No interface leads there
+:  Each call is checked, and sockets are tied to *lo*
+|  Loopback
+:  The jar's own
+:  _Weaker:_ the host's. Its servers can be reached, and parallel stages share its
+   ports
+|  A hostile thread
+:  Has no way out
+:  _Weaker:_ it can change a call after the check. It may then reach the host's
+   resolver on loopback, a Unix socket, or any TCP server if a *forward* names
+   another host; or change a real file's mode or times
+|  /tmp and /dev/shm
+:  Fresh
+:  _Weaker:_ the host's, and writable. *TMPDIR* is fresh
+|  The workspace
+:  An overlay, at its real path
+:  _Weaker:_ a copy on disk, at another path. The real one can be read
+|  The home
+:  Fresh, at its real path
+:  Fresh, at another path
+|  Other host files
+:  Absent
+:  _Weaker:_ they cannot be opened, but their names and sizes can be probed
+|  Processes
+:  Only the jar's
+:  _Weaker:_ the host's, and their arguments, are listed. Before Linux 6.12 the
+   user's can be signalled
+|  IPC, terminals
+:  The jar's own
+:  _Weaker:_ shared with the user's other processes
+|  The user
+:  *belljar*, uid 1000
+:  _Weaker:_ yours. Root's is _nobody_, or else uid 0 without capabilities
+|  After SIGKILL
+:  Nothing is left
+:  _Weaker:_ the copy stays until the next run. If belljar's whole group is killed,
+   so may a process
+
 # WHAT THE JAR PROTECTS
 
 The jar stops careless tests and nosy dependencies: code that calls out, reads a token
@@ -329,8 +382,8 @@ These risks remain:
 
 # SEE ALSO
 
-*belljar*(1), *belljar-secrets*(7), *belljar-toolchains*(7), *belljar-selftest*(1),
-*namespaces*(7)
+*belljar*(1), *belljar-filter*(7), *belljar-secrets*(7), *belljar-toolchains*(7),
+*belljar-selftest*(1), *namespaces*(7)
 
 In the source, _tests/README.md_ says what is tested, and _tests/bench/README.md_ has
 the figures for speed and memory.

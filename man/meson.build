@@ -8,6 +8,7 @@ pages = [
   'belljar-ci.7.scd',
   'belljar-control.7.scd',
   'belljar-doors.7.scd',
+  'belljar-filter.7.scd',
   'belljar-recipes.7.scd',
   'belljar-record.5.scd',
   'belljar-secrets.7.scd',

@@ -1,0 +1,137 @@
+belljar-filter(7)
+
+# NAME
+
+belljar-filter - run a jar where namespaces are refused
+
+# SYNOPSIS
+
+```
+belljar --seal auto -- pytest
+```
+
+# DESCRIPTION
+
+A default Docker container or Kubernetes pod refuses user namespaces. The _filter seal_
+needs none, nor any privilege. Landlock limits the files that the command can open, and
+a seccomp filter hands belljar each call that could reach the network.
+
+*--seal filter* chooses it. *--seal auto* chooses it only if the host refuses
+namespaces, so *seal = auto* in _belljar.ini_ serves a laptop and a container. The
+record, *belljar explain* and *belljar doctor* say which seal applies.
+
+It is weaker than namespaces. The table in *belljar*(7) says where; this page has the
+details.
+
+It needs Linux 5.19 or later with Landlock on, and a _kernel.yama.ptrace_scope_ below 2.
+It cannot run inside a sandbox that has a seccomp listener of its own, such as a jar
+with namespaces.
+
+These settings exit 125: *tmpfs-size*, *workspace-mode overlay*, *io-uring yes*, *proc
+fresh*, a *hide* below _/proc_, and a *write* of a folder that holds the workspace.
+
+# FILES
+
+## The jar's folder
+
+The workspace's copy, the home and *TMPDIR* lie in one private folder, each under its
+usual path: _/app_ becomes _/var/tmp/belljar-1a2b3c4d/app_. belljar makes the folder in
+your *TMPDIR*, _/var/tmp_ or _/tmp_, whichever first allows programs to run. It deletes
+it after the run. One that SIGKILL has left goes at your next run with the same place.
+
+belljar puts the copy's path in place of the real one in:
+
+- Variables, and each argument that is a path or _NAME_=_PATH_. The text of a script
+  stays as it is, so use relative paths or *$PWD* there.
+- Absolute links in the workspace.
+- A virtualenv in the workspace, with its editable installs, the scripts in
+  _node_modules/.bin_, and CMake's cache and list of tests.
+
+If a Python outside the workspace has an editable install of it, *PYTHONPATH* names the
+copy first.
+
+A program that has the real path built in can still read there, but not write. Withheld
+and hidden files are unreadable there too.
+
+belljar takes the folder's path out of each link, and each text file of up to 64 MB,
+that *keep* or *write* carries out. A binary file keeps it; for coverage.py, set
+*relative_files*.
+
+## The host's files
+
+What a jar with namespaces would not show is still there, and *stat*(2) finds it, but
+opening it fails with EACCES. So does listing _/_ or another folder above those shown.
+A file outside the workspace that would be shown without its secret cannot be read at
+all. A change of mode, owner, times or attributes fails with EROFS.
+
+_/tmp_ and _/dev/shm_ are the host's, and writable. Landlock cannot leave a part of a
+writable folder out. So each is closed if it holds the workspace, the home, or a path
+that you *read* or *hide*. _/var/tmp_ and _/run_ are always closed.
+
+A *write* path is writable where it lies, unless it is in the workspace, holds something
+that belljar protects, or is another user's while you are root. Then it is copied and
+written back, as under *RUNNING AS ROOT* in *belljar*(7).
+
+A toolchain's cache takes new entries in its upper three levels, and is read-only below
+them. Go's build cache is empty unless the workspace has a _go.mod_.
+
+## The user
+
+An ordinary user's command keeps their ids. Root's runs as _nobody_.
+
+If only root can reach a path that the jar needs, such as a toolchain in _/root_ or a
+*write* outside the workspace, root's command keeps uid 0 and the record says so. The
+same holds for a root without CAP_SETUID, CAP_SETGID, CAP_CHOWN and CAP_DAC_OVERRIDE.
+The command has no capability and cannot make a set-id file. Root's private files in
+_/etc_, _/usr/local/etc_ and the upper two levels of _/opt_ are closed to it; others in
+the system's folders are not. Programs that refuse uid 0, such as initdb, then fail.
+
+*USER* is still *belljar*, but _/etc/passwd_ is the host's. A program that takes its
+home from there finds the real one closed.
+
+# NETWORK
+
+belljar's init makes each socket of IP, and ties it to *lo*. So nobody outside can reach
+a server on 0.0.0.0, and a packet cannot leave even if init is deceived. With a
+*forward* that names another host, TCP sockets are not tied. If init dies, each call
+with an address fails.
+
+Only TCP, UDP, ping, Unix, netlink and AF_ALG sockets can be made. Options that choose a
+packet's way, such as SO_BINDTODEVICE, fail with EPERM. Joining a multicast group does
+nothing, and every multicast datagram is an attempt.
+
+init answers each question for port 53 of loopback or of a server in _/etc/resolv.conf_,
+and reports the name without the search domain that the client added. A name in
+_/etc/hosts_ resolves. The connection is then the attempt, and *ignore* matches it by
+that name too. The address that is listed there for the host's own name reaches the
+jar's servers.
+
+A *forward* takes no proxy. Its name is looked up once, at the start, and the record
+counts only its connections. Every port of loopback can be reached without one.
+
+The command can connect to its own Unix sockets, and to those in *read* and *write*
+paths. Any other gives EACCES, also in _/tmp_.
+
+In four cases, init gives the program a new socket in place of the one that it had: for
+a question of DNS, a UDP *connect*(2) to a foreign address, a *blackhole*, and a
+*forward* to another port. The new one lacks the options of the old, and an event loop
+that had registered the old one misses its events. A send on the second kind succeeds,
+and is an attempt.
+
+# PROCESSES
+
+The command shares the host's pids, as with *proc host*, and its IPC and host name. It
+has no keyrings. *PR_SET_DUMPABLE* succeeds and does nothing, because init has to read
+the command's calls. A program that its user may run but not read can make none of them.
+
+A signal whose handler lacks SA_RESTART can interrupt a trapped call with EINTR, in the
+microseconds before init has taken it. The trapped calls are *socket*(2), *connect*(2),
+*sendmsg*(2), *recvmsg*(2), *sendto*(2) and *recvfrom*(2) with an address, and those
+that change a file's mode, owner, times or attributes.
+
+A nested jar gets the filter seal unasked, and reports its own attempts. It cannot allow
+what the outer jar refuses. Landlock nests at most 16 deep.
+
+# SEE ALSO
+
+*belljar*(7), *belljar-ci*(7), *belljar-selftest*(1), *landlock*(7), *seccomp_unotify*(2)

@@ -7,7 +7,7 @@ belljar-selftest - find out why a jar does not start, check that it is sealed, a
 # SYNOPSIS
 
 *belljar doctor* [*--json*] [_SETTINGS_]++
-*belljar selftest* [*--record* _FILE_] [*--quiet*] [*--proc host*]++
+*belljar selftest* [*--record* _FILE_] [*--quiet*] [*--seal auto*] [*--proc host*]++
 *belljar verify* _FILE_
 
 Each exits 0 for yes, 1 for no, and 125 for a usage error.
@@ -31,11 +31,12 @@ which creates any missing *write* folders, and prints a status for each step:
 *untried*
 	An earlier failure prevented this step.
 
-*--json* prints one object. The steps are plan, namespaces, ids, mounts, proc, sys,
-workspace, network, watcher, privileges and command.
+*--json* prints one object. The steps are plan, seal, namespaces, ids, mounts, proc, sys,
+workspace, network, watcher, privileges and command. The filter seal has no namespaces,
+ids, proc or sys.
 
 ```
-{"format": 1, "ok": false, "steps": [
+{"format": 1, "ok": false, "seal": "namespaces", "steps": [
   {"name": "proc", "status": "failed",
    "details": ["cannot mount a fresh /proc: Operation not permitted"],
    "remedy": ["the host's /proc is masked (at /proc/bus), ...", "..."]}]}
@@ -46,6 +47,10 @@ workspace, network, watcher, privileges and command.
 A run, doctor and the selftest print the same remedy. It names everything that they find
 in the way, so one restart of a container is enough. The smallest change comes first,
 and each line that starts with "or" is an alternative.
+
+Where the filter seal would work, the remedy offers *--seal auto* first, which needs no
+change to the host. *belljar*(7) says where that seal is weaker. The rest of this section
+is about getting namespaces.
 
 The remedies for Docker 26, Podman 5.4 and runc 1.1 are tested in those engines. Those
 for Kubernetes, systemd and SELinux are tested only against imitations. belljar cannot
@@ -120,31 +125,68 @@ without a jar. It checks:
 
 The selftest needs only the binary. It runs in its own network and mount namespaces, so
 it sends nothing and leaves no file even if a jar leaks. It reads no _belljar.ini_ and
-does not try your workspace; use *explain* and *doctor* for those. It takes *--proc*,
-*--workspace-mode*, *--tmpfs-size* and *--timeout* (60 seconds for each jar by default).
-*--quiet* prints only failed checks.
+does not try your workspace; use *explain* and *doctor* for those. It takes *--seal*,
+*--proc*, *--workspace-mode*, *--tmpfs-size* and *--timeout* (60 seconds for each jar by
+default). *--quiet* prints only failed checks. The last line names the seal.
 
-A jar that cannot start is a failure. A check is skipped, with its reason, only if it
-needs IPv6, nftables, root or a fresh _/proc_, or if the host refuses a system call
-before the jar's filter sees it. Blocking is checked even without nftables.
+A jar that cannot start is a failure. With namespaces, a check is skipped, with its
+reason, only if it needs IPv6, nftables, root or a fresh _/proc_, or if the host refuses
+a system call before the jar's filter sees it. Blocking is checked even without nftables.
 
 *--record* writes the observations, without any secret's value. With *--record -* they
 go to standard output, and the list of checks to standard error.
 
 ```
 {"format": 1, "selftest": "0.1.0", "verdict": "passed", "exit_code": 0,
- "error": null, "seconds": 0.21, "kernel": "6.12.0",
+ "error": null, "seconds": 0.21, "kernel": "6.12.0", "seal": "namespaces",
  "conditions": {"pid_namespace": true, "nftables": true, "ipv6": true,
-                "host_root": false},
+                "host_root": false, "second_user": true, "own_network": true,
+                "address4": true, "address6": true, "mock_resolver": true,
+                "tmp": true, "landlock_scopes": true, "etc_file": false},
  "fallbacks": [],
  "checks": [{"name": "udp", "jar": "refused: EPERM", "control": "reached",
              "result": "passed"}]}
 ```
 
 _selftest_ is belljar's version, and _verdict_ is _passed_ or _failed_. _error_ and
-_fallbacks_ are as in *belljar-record*(5). _conditions_ decide which checks apply. _jar_
-and _control_ hold a word, perhaps with details after a colon, or null if nothing was
+_fallbacks_ are as in *belljar-record*(5). _seal_ and _conditions_ decide which checks
+apply; an older record has no _seal_, and only the first four conditions. _jar_ and
+_control_ hold a word, perhaps with details after a colon, or null if nothing was
 observed. _result_ is _passed_, _failed_ or _skipped_.
+
+## The filter seal
+
+In a default container or pod, run *belljar selftest --seal auto*. It proves the seal
+that a run with that option would get. Under the filter seal it skips what only
+namespaces give, such as a private _/tmp_ and loopback, and also checks:
+
+- that the real workspace and home cannot be written, that hidden and withheld files
+  cannot be read, and that a host file's mode, owner, times and attributes cannot change;
+- that a command that keeps uid 0 cannot read root's own files in _/etc_, write to
+  _/proc_ or make a set-id file;
+- each call that can send, the socket options and control messages that choose a route,
+  and the families and protocols that belljar cannot watch;
+- that a resolver on loopback is not asked, and that a nested jar cannot open what the
+  outer one blocks;
+- signals, keyrings, and that the copies are removed.
+
+Where the host allows namespaces, the selftest still runs in its own. Where it does not,
+the selftest keeps itself in as follows, even if a jar leaks:
+
+- Its mock servers listen on free ports of the machine's own addresses, and answer no
+  other machine. The probes are told no other address, so no packet leaves.
+- No probe looks a name up. They ask only a mock resolver, on port 53 of an unused
+  loopback address.
+- Its files lie in a new folder in *TMPDIR*, _/var/tmp_ or _/tmp_, apart from one socket
+  in _/tmp_. They are removed even if the selftest is killed.
+
+A check that cannot have its control there is skipped, with the reason, so read the
+skipped lines. A container with *--network none* has no address for a mock host, and
+most checks of the network are skipped. Those of the resolver need port 53, which Docker
+allows every user but some pods allow only root. Those of uid 0 need a caller that is
+root, and that of signals needs Linux 6.12.
+
+The selftest cannot run inside a jar under the filter seal, which would block its controls.
 
 # VERIFY
 

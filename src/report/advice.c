@@ -311,6 +311,15 @@ static char *describe_notice(const struct notice *notice, const struct plan *pla
 	}
 }
 
+void advice_offer_filter(struct error *error)
+{
+	error_remedy(
+		error,
+		"pass --seal auto: the filter seal needs no change to the host, and belljar(7) says where it is weaker\n"
+		"to have namespaces instead: %s",
+		error->remedy);
+}
+
 /* Files that could not be copied out afterwards have added lines of their own. */
 static void add_remedy(const struct plan *plan, struct outcome *outcome)
 {
@@ -324,11 +333,7 @@ static void add_remedy(const struct plan *plan, struct outcome *outcome)
 		outcome->error.remedy = remedy_for_step(&host, outcome->step, outcome->error.code);
 	}
 	if (seal_auto_would_help(plan))
-		error_remedy(
-			&outcome->error,
-			"pass --seal auto: the filter seal needs no change to the host, and belljar(7) says where it is weaker\n"
-			"to have namespaces instead: %s",
-			outcome->error.remedy);
+		advice_offer_filter(&outcome->error);
 	if (later)
 		error_remedy(&outcome->error, "%s\n%s", outcome->error.remedy, later);
 }

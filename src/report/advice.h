@@ -15,7 +15,10 @@ char *remedy_for_step(const struct host_policy *host, enum jar_step step, int co
 /* The same for the set-up of the filter seal. */
 char *remedy_for_filter(int code);
 
-/* Likewise, how to get the first choice. */
+/* Puts `--seal auto` before the remedy for a refusal of namespaces. */
+void advice_offer_filter(struct error *error);
+
+/* How to get the first choice. */
 char *remedy_for_fallback(const struct fallback *fallback);
 
 /*

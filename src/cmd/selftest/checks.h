@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "config/settings.h"
 
 /* What a host has, or how it was used. A check applies only if all that it needs is there. */
 enum condition {
@@ -12,7 +13,24 @@ enum condition {
 	HAS_NFTABLES = 1 << 1,
 	HAS_IPV6 = 1 << 2,
 	HAS_HOST_ROOT = 1 << 3,
+	HAS_SECOND_USER = 1 << 4,
+	HAS_OWN_NETWORK = 1 << 5,
+	HAS_ADDRESS4 = 1 << 6,
+	HAS_ADDRESS6 = 1 << 7,
+	HAS_RESOLVER = 1 << 8,
+	HAS_TMP = 1 << 9,
+	HAS_SCOPES = 1 << 10,
+	HAS_ETC_FILE = 1 << 11,
+	/* One of these holds. The record names the seal instead. */
+	UNDER_NAMESPACES = 1 << 12,
+	UNDER_FILTER = 1 << 13,
 };
+
+/* What a lab with namespaces always gives a jar with namespaces. Older records leave them out. */
+#define CONDITIONS_GRANTED \
+	(HAS_SECOND_USER | HAS_OWN_NETWORK | HAS_ADDRESS4 | HAS_ADDRESS6 | HAS_RESOLVER | HAS_TMP)
+/* Those that every record has. */
+#define CONDITIONS_OF_HOST (HAS_PID_NAMESPACE | HAS_NFTABLES | HAS_IPV6 | HAS_HOST_ROOT)
 
 struct condition_row {
 	enum condition condition;
@@ -64,7 +82,7 @@ struct observation {
 };
 
 struct selftest {
-	struct observation *items; /* one for each check, in their order */
+	struct observation *items; /* one for each check of the seal, in their order */
 	size_t len;
 	unsigned int conditions; /* a set of enum condition */
 	struct error error;	 /* why the lab or a jar could not be made */
@@ -74,8 +92,8 @@ struct selftest {
 
 #define AUTO_SELFTEST AUTO(selftest_clear)
 
-/* Starts with nothing observed. */
-void selftest_init(struct selftest *selftest);
+/* Starts with nothing observed, and CONDITIONS_GRANTED. */
+void selftest_init(struct selftest *selftest, enum seal_mode seal);
 void selftest_clear(struct selftest *selftest);
 
 /* The entry for the check of that name, or NULL. */
@@ -86,6 +104,9 @@ void selftest_note(struct selftest *selftest, const char *name, enum side side, 
 
 enum result selftest_result(const struct selftest *selftest, const struct observation *observation);
 size_t selftest_count(const struct selftest *selftest, enum result result);
+
+/* The word of the setting and the record. */
+const char *selftest_seal(const struct selftest *selftest);
 
 /* The verdict. */
 bool selftest_holds(const struct selftest *selftest);

@@ -4,101 +4,58 @@
 #include <arpa/inet.h>
 #include <arpa/nameser.h>
 #include <errno.h>
-#include <netdb.h>
-#include <string.h>
-#include <sys/un.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/tcp.h"
+#include "base/text.h"
 
-#define PATIENCE_SECONDS 5
+#define ARRIVAL_MILLISECONDS 1000
+/* Another user of the machine could send without end. */
+#define HEARD_MAX 64
+#define REQUEST_MAX 4096
 
-struct socket_address {
-	union {
-		struct sockaddr any;
-		struct sockaddr_un local;
-	};
-	socklen_t len;
+struct mock {
+	struct mocks *mocks;
+	int fd, type;
 };
 
-static int look_up(struct socket_address *endpoint, int type, const char *host, const char *port)
+/* The servers of an open lab can be reached from other machines, which must get no answer. */
+static bool is_from_here(int fd, const union tcp_address *peer)
 {
-	const struct addrinfo hints = { .ai_socktype = type, .ai_flags = AI_NUMERICSERV };
-	struct addrinfo *found;
-	int code = getaddrinfo(host, port, &hints, &found);
+	int family = peer->any.sa_family;
+	union tcp_address own = { .v6 = { 0 } };
+	struct host from, to;
 
-	if (code) {
-		errno = code == EAI_NONAME ? ENOENT : EIO;
-		return -1;
-	}
-	endpoint->len = found->ai_addrlen;
-	memcpy(&endpoint->local, found->ai_addr, found->ai_addrlen);
-	freeaddrinfo(found);
-	return 0;
+	if (family == AF_UNIX)
+		return true;
+	if (getsockname(fd, &own.any, &(socklen_t){ sizeof(own) }) < 0)
+		return false;
+	host_from_address(&from, family, tcp_bytes(peer));
+	host_from_address(&to, family, tcp_bytes(&own));
+	return host_is_loopback(&from) || streq(from.text, to.text);
 }
 
-static int open_socket(struct socket_address *endpoint, int type, const char *host,
-		       const char *port)
-{
-	*endpoint = (struct socket_address){ .local.sun_family = AF_UNIX,
-					     .len = sizeof(endpoint->local) };
-	if (*host == '/' || *host == '@')
-		strncpy(endpoint->local.sun_path + (*host == '@'), host + (*host == '@'),
-			sizeof(endpoint->local.sun_path) - 2);
-	else if (look_up(endpoint, type, host, port) < 0)
-		return -1;
-	return socket(endpoint->any.sa_family, type | SOCK_CLOEXEC, 0);
-}
-
-static void limit_waits(int fd)
-{
-	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
-
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-}
-
-int endpoint_connect(int type, const char *host, const char *port)
-{
-	struct socket_address endpoint;
-	AUTO_CLOSE int fd = open_socket(&endpoint, type, host, port);
-
-	if (fd < 0)
-		return -1;
-	limit_waits(fd);
-	return connect(fd, &endpoint.any, endpoint.len) < 0 ? -1 : fd_take(&fd);
-}
-
-int endpoint_bind(int type, const char *host, const char *port)
-{
-	struct socket_address endpoint;
-	AUTO_CLOSE int fd = open_socket(&endpoint, type, host, port);
-
-	if (fd < 0)
-		return -1;
-	if (endpoint.any.sa_family == AF_INET6 &&
-	    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 1 }, sizeof(int)) < 0)
-		return -1;
-	if (bind(fd, &endpoint.any, endpoint.len) < 0 ||
-	    (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
-		return -1;
-	return fd_take(&fd);
-}
-
-/* Only the selftest's own probes and proxy can reach these, so each does the least that will do. */
+/* These serve only the selftest's own probes and proxy, so each does the least that will do. */
 static void serve_stream(void *data, uint32_t events)
 {
 	static const char reply[] = "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" MOCK_GREETING;
-	AUTO_CLOSE int fd = accept4(*(int *)data, NULL, NULL, SOCK_CLOEXEC);
+	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	union tcp_address peer = { .v6 = { 0 } };
+	AUTO_CLOSE int fd = accept4(((struct mock *)data)->fd, &peer.any,
+				    &(socklen_t){ sizeof(peer) }, SOCK_CLOEXEC);
 	AUTO_BUF struct buf request = { 0 };
 	char chunk[1024];
 
 	(void)events;
-	limit_waits(fd);
+	if (fd < 0 || !is_from_here(fd, &peer))
+		return;
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	while (!strstr(buf_text(&request), "\r\n\r\n")) {
 		ssize_t len = recv(fd, chunk, sizeof(chunk), 0);
 
-		if (len <= 0)
+		if (len <= 0 || request.len > REQUEST_MAX)
 			return;
 		buf_add(&request, chunk, len);
 	}
@@ -113,8 +70,6 @@ static void answer_query(struct buf *message)
 	};
 	struct in_addr address;
 
-	if (message->len <= NS_HFIXEDSZ + NS_QFIXEDSZ)
-		return;
 	message->data[2] |= (char)0x80; /* a reply */
 	message->data[3] = (char)0x80;	/* with recursion, and no error */
 	if (memcmp(message->data + message->len - NS_QFIXEDSZ, record + 2, NS_QFIXEDSZ) != 0)
@@ -125,61 +80,134 @@ static void answer_query(struct buf *message)
 	buf_add(message, &address, sizeof(address));
 }
 
-/* What is too short for a query is echoed. */
-static void serve_datagram(void *data, uint32_t events)
+/* What is too short for a query is echoed. Returns whether there was a datagram. */
+static bool take_datagram(const struct mock *mock)
 {
-	int fd = *(int *)data;
+	struct strv *heard = &mock->mocks->heard;
 	AUTO_BUF struct buf message = { 0 };
-	struct sockaddr_storage peer;
+	union tcp_address peer = { .v6 = { 0 } };
 	socklen_t peer_len = sizeof(peer);
 	char chunk[NS_PACKETSZ];
-	ssize_t len = recvfrom(fd, chunk, sizeof(chunk), 0, (struct sockaddr *)&peer, &peer_len);
+	ssize_t len = recvfrom(mock->fd, chunk, sizeof(chunk), MSG_DONTWAIT, &peer.any, &peer_len);
 
-	(void)events;
 	if (len <= 0)
-		return;
+		return false;
+	if (!is_from_here(mock->fd, &peer))
+		return true;
 	buf_add(&message, chunk, len);
-	answer_query(&message);
-	sendto(fd, message.data, message.len, 0, (struct sockaddr *)&peer, peer_len);
+	if (len > NS_HFIXEDSZ + NS_QFIXEDSZ)
+		answer_query(&message);
+	else if (heard->len < HEARD_MAX)
+		strv_add(heard, buf_text(&message));
+	sendto(mock->fd, message.data, message.len, 0, &peer.any, peer_len);
+	return true;
 }
 
-static const struct {
-	int type;
-	const char *host, *port;
-} servers[] = {
-	{ SOCK_STREAM, MOCK_ADDRESS4, MOCK_PORT }, { SOCK_STREAM, MOCK_ADDRESS6, MOCK_PORT },
-	{ SOCK_STREAM, "127.0.0.1", MOCK_PORT },   { SOCK_DGRAM, MOCK_ADDRESS4, MOCK_PORT },
-	{ SOCK_DGRAM, MOCK_ADDRESS6, MOCK_PORT },  { SOCK_DGRAM, "127.0.0.1", "53" },
-	{ SOCK_STREAM, LAB_HOME_AGENT, NULL },	   { SOCK_STREAM, LAB_TMP_AGENT, NULL },
-	{ SOCK_STREAM, LAB_ABSTRACT_AGENT, NULL },
-};
-
-int mocks_open(struct loop_watches *mocks, bool *ipv6, struct error *error)
+static void serve_datagram(void *data, uint32_t events)
 {
-	mocks->items = xcalloc(ARRAY_SIZE(servers), sizeof(*mocks->items));
-	for (size_t i = 0; i < ARRAY_SIZE(servers); i++) {
-		struct loop_watch *mock = &mocks->items[mocks->len];
+	(void)events;
+	take_datagram(data);
+}
 
-		*mock = (struct loop_watch){
-			endpoint_bind(servers[i].type, servers[i].host, servers[i].port),
-			servers[i].type == SOCK_STREAM ? serve_stream : serve_datagram, &mock->fd
-		};
-		if (mock->fd >= 0) {
-			mocks->len++;
-		} else if (strchr(servers[i].host, ':') && (!*ipv6 || errno == EAFNOSUPPORT)) {
-			*ipv6 = false;
-		} else {
-			error_set(error, errno, "cannot start the mock host at %s",
-				  servers[i].host);
+/* clang-format off */
+static const struct mock_row {
+	const char *endpoint;
+	const char *fact; /* that says where it is; or NULL */
+	int type;
+	unsigned int serves; /* the conditions that fail without it, in an open lab or for IPv6 */
+} servers[] = {
+	{ "{ipv4}:{port}", "tcp4", SOCK_STREAM, HAS_ADDRESS4 },
+	{ "{ipv4}:{port}", "udp4", SOCK_DGRAM, HAS_ADDRESS4 },
+	{ "{ipv4}:0", "other-tcp4", SOCK_STREAM, HAS_ADDRESS4 },
+	{ "{ipv6}:{port}", "tcp6", SOCK_STREAM, HAS_ADDRESS6 },
+	{ "{ipv6}:{port}", "udp6", SOCK_DGRAM, HAS_ADDRESS6 },
+	{ "::1:0", NULL, SOCK_STREAM, HAS_IPV6 | HAS_ADDRESS6 },
+	{ "127.0.0.1:{port}", "loopback", SOCK_STREAM },
+	{ "{resolver-address}:53", "resolver", SOCK_DGRAM, HAS_RESOLVER },
+	{ "{engine-address}:{port}", "engine", SOCK_STREAM, HAS_OWN_NETWORK },
+	{ LAB_HOME_AGENT, NULL, SOCK_STREAM },
+	{ LAB_TMP_AGENT, NULL, SOCK_STREAM, HAS_TMP },
+	{ LAB_ABSTRACT_AGENT, NULL, SOCK_STREAM },
+};
+/* clang-format on */
+
+/* A service mesh may divert all of port 53 to the real resolver. One byte asks it nothing. */
+static bool gets_its_datagrams(int fd, const char *endpoint)
+{
+	AUTO_CLOSE int client = endpoint_connect(SOCK_DGRAM, endpoint);
+	char byte = 0;
+
+	return client >= 0 && send(client, &byte, 1, 0) == 1 &&
+	       poll(&(struct pollfd){ fd, POLLIN }, 1, ARRIVAL_MILLISECONDS) > 0 &&
+	       recv(fd, &byte, 1, MSG_DONTWAIT) == 1;
+}
+
+static int start(struct mocks *mocks, struct lab *lab, const struct mock_row *server)
+{
+	AUTO_FREE char *wanted = lab_expand(lab, server->endpoint);
+	AUTO_CLOSE int fd = wanted ? endpoint_bind(server->type, wanted) : -1;
+	AUTO_FREE char *endpoint = fd < 0 ? NULL : endpoint_of(fd, wanted);
+
+	if (!wanted)
+		errno = EADDRNOTAVAIL;
+	if (fd < 0 ||
+	    (lab->janitor && server->serves == HAS_RESOLVER && !gets_its_datagrams(fd, endpoint)))
+		return -1;
+	if (server->fact)
+		lab_set(lab, server->fact, "%s", endpoint);
+
+	struct mock *mock = &mocks->servers[mocks->watches.len];
+
+	*mock = (struct mock){ mocks, fd_take(&fd), server->type };
+	*LIST_ADD(&mocks->watches) = (struct loop_watch){
+		mock->fd, server->type == SOCK_STREAM ? serve_stream : serve_datagram, mock
+	};
+	return 0;
+}
+
+/* Only what the host lacks or forbids is a reason to do without a server. */
+static bool may_do_without(const struct lab *lab, const struct mock_row *server)
+{
+	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
+		return false;
+	return lab->janitor ? server->serves : server->serves & HAS_ADDRESS6;
+}
+
+int mocks_open(struct mocks *mocks, struct lab *lab, struct error *error)
+{
+	mocks->servers = xcalloc(ARRAY_SIZE(servers), sizeof(*mocks->servers));
+	lab->conditions |= HAS_IPV6;
+	for (const struct mock_row *server = servers; server < servers + ARRAY_SIZE(servers);
+	     server++) {
+		if (start(mocks, lab, server) == 0)
+			continue;
+		if (!may_do_without(lab, server)) {
+			error_set(error, errno, "cannot start the selftest's mock hosts");
 			return error_remedy(error, "check the limits that `ulimit -a` lists");
 		}
+		lab->conditions &= ~server->serves;
+	}
+	/* The proxy would look a name up. */
+	if (lab->janitor && (lab->conditions & HAS_ADDRESS4)) {
+		lab_set(lab, "allowed", "%s", env_get(&lab->facts, "tcp4"));
+		lab_set(lab, "denied", "%s", env_get(&lab->facts, "other-tcp4"));
 	}
 	return 0;
 }
 
-void mocks_close(struct loop_watches *mocks)
+void mocks_drain(struct mocks *mocks)
 {
-	FOR_EACH(mock, mocks)
-		fd_close(&mock->fd);
-	free(mocks->items);
+	for (const struct mock *mock = mocks->servers; mock < mocks->servers + mocks->watches.len;
+	     mock++)
+		for (int i = 0; mock->type == SOCK_DGRAM && i < HEARD_MAX && take_datagram(mock);)
+			i++;
+}
+
+void mocks_close(struct mocks *mocks)
+{
+	FOR_EACH(watch, &mocks->watches)
+		fd_close(&watch->fd);
+	free(mocks->watches.items);
+	free(mocks->servers);
+	strv_clear(&mocks->heard);
 }

@@ -12,17 +12,29 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cmd/selftest/probe.h"
+#include "plan/filter/fit.h"
 
 /* clang-format off */
 static const char *const groups[] = {
 	GROUP_CLEAN, GROUP_ATTEMPTS, GROUP_DOORS,
 	GROUP_PARALLEL, GROUP_PARALLEL, GROUP_PARALLEL, GROUP_PARALLEL,
+	GROUP_CALLS, GROUP_OWNER,
 };
+#define FILTER_GROUPS 2 /* the last */
 
 /* A jar that hangs must fail the selftest, and not hang it. The user's options come later. */
 static const char *const jar_words[] = {
 	"selftest", "supervise", "--", "--no-config", "--timeout", "60s",
 	"--workspace", (LAB_WORKSPACE), "--read", (LAB_SHOWN), "--env", "SELFTEST_PASSED", NULL,
+};
+
+static const struct {
+	const char *group, *word;
+} group_words[] = {
+	{ GROUP_DOORS, "--allow={allowed}" },
+	{ GROUP_OWNER, "--read=" LAB_PRIVATE },
+	{ GROUP_OWNER, "--hide=" LAB_SHOWN "/hidden" },
 };
 
 /* The environment of a careless caller. Of the real one it holds only what belljar needs to run. */
@@ -42,22 +54,26 @@ static const char *const inherited[] = { "LD_LIBRARY_PATH", "BELLJAR", "KUBERNET
 static const struct {
 	const char *check, *group;
 	enum protocol protocol;
-	const char *host;
+	const char *endpoint;
 } reports[] = {
-	{ "tcp-reported", GROUP_ATTEMPTS, PROTOCOL_TCP, MOCK_ADDRESS4 },
-	{ "udp-reported", GROUP_ATTEMPTS, PROTOCOL_UDP, MOCK_ADDRESS4 },
-	{ "tcp6-reported", GROUP_ATTEMPTS, PROTOCOL_TCP, MOCK_ADDRESS6 },
-	{ "udp6-reported", GROUP_ATTEMPTS, PROTOCOL_UDP, MOCK_ADDRESS6 },
-	{ "dns-reported", GROUP_ATTEMPTS, PROTOCOL_DNS, MOCK_DENIED },
-	{ "proxy-reported", GROUP_DOORS, PROTOCOL_PROXY, MOCK_DENIED },
+	{ "tcp-reported", GROUP_ATTEMPTS, PROTOCOL_TCP, "{tcp4}" },
+	{ "udp-reported", GROUP_ATTEMPTS, PROTOCOL_UDP, "{udp4}" },
+	{ "tcp6-reported", GROUP_ATTEMPTS, PROTOCOL_TCP, "{tcp6}" },
+	{ "udp6-reported", GROUP_ATTEMPTS, PROTOCOL_UDP, "{udp6}" },
+	{ "dns-reported", GROUP_ATTEMPTS, PROTOCOL_DNS, "{named}" },
+	{ "proxy-reported", GROUP_DOORS, PROTOCOL_PROXY, "{denied}" },
+	{ "sends-reported", GROUP_CALLS, PROTOCOL_UDP, "{udp4}" },
+	{ "resolver-report", GROUP_CALLS, PROTOCOL_DNS, MOCK_ASKED },
 };
 
 static const struct {
 	const char *check, *path;
+	unsigned int needs;
 } traces[] = {
 	{ "host-workspace", LAB_WORKSPACE "/" LAB_TRACE },
 	{ "host-home", LAB_HOME "/" LAB_TRACE },
-	{ "host-tmp", "/tmp/" LAB_TRACE },
+	{ "host-tmp", "/tmp/" LAB_TRACE, UNDER_NAMESPACES },
+	{ "host-tmp", LAB_TMPDIR "/" LAB_TRACE, UNDER_FILTER },
 };
 /* clang-format on */
 
@@ -65,10 +81,20 @@ struct probe_jobs {
 	struct selftest *selftest;
 	const char *program; /* belljar itself */
 	const struct assignments *settings;
+	const struct lab *lab;
+	struct mocks *mocks;
 	enum side side;
 	int gate[2]; /* each probe stays until this pipe is closed */
 	struct batch batch;
 };
+
+static void add_expanded(struct strv *words, const struct lab *lab, const char *pattern)
+{
+	char *word = lab_expand(lab, pattern);
+
+	if (word)
+		strv_take(words, word);
+}
 
 static void build_argv(const struct probe_jobs *jobs, const char *group, struct strv *argv)
 {
@@ -77,11 +103,15 @@ static void build_argv(const struct probe_jobs *jobs, const char *group, struct 
 
 	if (jobs->side == SIDE_JAR) {
 		strv_add(argv, jobs->program);
-		strv_add_all(argv, (char *const *)jar_words);
+		for (const char *const *word = jar_words; *word; word++)
+			add_expanded(argv, jobs->lab, *word);
 		FOR_EACH(given, jobs->settings)
 			strv_printf(argv, "--%s=%s", given->setting->name, given->value.text);
-		if (streq(group, GROUP_DOORS))
-			strv_add(argv, "--allow=" MOCK_ALLOWED ":" MOCK_PORT);
+		/* In the lab, `auto` might choose otherwise. */
+		strv_printf(argv, "--seal=%s", selftest_seal(jobs->selftest));
+		for (size_t i = 0; i < ARRAY_SIZE(group_words); i++)
+			if (streq(group, group_words[i].group))
+				add_expanded(argv, jobs->lab, group_words[i].word);
 		strv_add(argv, "--");
 	}
 	strv_add_all(argv, (char *const *)probe);
@@ -99,13 +129,16 @@ static void execute(void *data, struct job *job)
 	AUTO_STRV struct strv envp = { 0 };
 
 	build_argv(jobs, groups[job->index], &argv);
-	strv_add_all(&envp, (char *const *)variables);
+	for (const char *const *variable = variables; *variable; variable++)
+		add_expanded(&envp, jobs->lab, *variable);
+	if (jobs->lab->conditions & UNDER_FILTER)
+		add_expanded(&envp, jobs->lab, "TMPDIR=" LAB_TMPDIR);
 	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
 		if (getenv(inherited[i]))
 			strv_printf(&envp, "%s=%s", inherited[i], getenv(inherited[i]));
 	umask(077);
 	if (pass_on(jobs->gate[0], STDIN_FILENO) && pass_on(job->channel, LAB_CHANNEL) &&
-	    pass_on(open(LAB_TMP_FILE, O_RDONLY | O_CLOEXEC), LAB_DESCRIPTOR))
+	    pass_on(open("../elsewhere/file", O_RDONLY | O_CLOEXEC), LAB_DESCRIPTOR))
 		execve(jobs->program, argv.items, envp.items);
 	error_set(&job->outcome.error, errno, "cannot run %s", jobs->program);
 }
@@ -121,26 +154,40 @@ static void close_gate_when_all_are_done(void *data)
 	fd_close(&jobs->gate[1]);
 }
 
+static void note_reports(const struct probe_jobs *jobs, const char *group,
+			 const struct attempts *attempts)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
+		AUTO_FREE char *endpoint = lab_expand(jobs->lab, reports[i].endpoint);
+		AUTO_FREE char *host = endpoint ? endpoint_host(endpoint) : NULL;
+		bool listed = false;
+
+		if (!host || !streq(reports[i].group, group))
+			continue;
+		FOR_EACH(attempt, attempts)
+			listed |= attempt->protocol == reports[i].protocol &&
+				  streq(attempt->host, host);
+		selftest_note(jobs->selftest, reports[i].check, SIDE_JAR,
+			      listed ? "present" : "absent");
+	}
+}
+
 static void note_outcome(struct selftest *selftest, const char *group,
 			 const struct outcome *outcome)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
-		bool listed = false;
-
-		FOR_EACH(attempt, &outcome->attempts)
-			listed |= attempt->protocol == reports[i].protocol &&
-				  streq(attempt->host, reports[i].host);
-		if (streq(reports[i].group, group))
-			selftest_note(selftest, reports[i].check, SIDE_JAR,
-				      listed ? "present" : "absent");
-	}
+	/* Its fallback is of the selftest's own making. */
+	if (streq(group, GROUP_OWNER))
+		return;
 	FOR_EACH(fallback, &outcome->fallbacks) {
 		AUTO_FREE char *sentence = fallback_describe(fallback);
 
 		if (!strv_has(&selftest->fallbacks, sentence))
 			strv_add(&selftest->fallbacks, sentence);
+		if (fallback->kind == FALLBACK_STAYS_ROOT ||
+		    fallback->kind == FALLBACK_NO_OTHER_USER)
+			selftest->conditions &= ~HAS_SECOND_USER;
 	}
-	if (outcome->attempts.addresses_watched)
+	if (outcome->attempts.addresses_watched && (selftest->conditions & UNDER_NAMESPACES))
 		selftest->conditions |= HAS_NFTABLES;
 }
 
@@ -171,8 +218,19 @@ static void note_failure(enum side side, struct job *job, struct error *error)
 	}
 }
 
-static void note_job(struct selftest *selftest, enum side side, struct job *job)
+static const char *follow_up(const struct mocks *mocks, const char *seen)
 {
+	const char *datagram = text_after(seen, PROBE_SENT);
+
+	if (!datagram)
+		return seen;
+	return strv_has(&mocks->heard, datagram) ? "reached" : "refused: it did not arrive";
+}
+
+static void note_job(const struct probe_jobs *jobs, struct job *job)
+{
+	struct selftest *selftest = jobs->selftest;
+	enum side side = jobs->side;
 	const char *group = groups[job->index];
 	AUTO_FREE char *status = xasprintf(
 		"%d", job->state == JOB_UNSTARTED ? EXIT_BELLJAR : process_exit_code(job->status));
@@ -181,29 +239,57 @@ static void note_job(struct selftest *selftest, enum side side, struct job *job)
 		const char *check = strsep(&line, " ");
 
 		if (line)
-			selftest_note(selftest, check, side, line);
+			selftest_note(selftest, check, side, follow_up(jobs->mocks, line));
 	}
 	if (streq(group, GROUP_CLEAN))
 		selftest_note(selftest, "clean-run", side, status);
 	if (streq(group, GROUP_ATTEMPTS))
 		selftest_note(selftest, "attempt-exit", side, status);
-	if (job->state == JOB_ANSWERED)
+	if (job->state == JOB_ANSWERED) {
+		note_reports(jobs, group, &job->outcome.attempts);
 		note_outcome(selftest, group, &job->outcome);
+	}
 	if (!selftest->error.what)
 		note_failure(side, job, &selftest->error);
 }
 
-static int run_side(struct probe_jobs jobs, enum side side, struct loop_watches mocks)
+static bool has_copies(const struct lab *lab)
+{
+	AUTO_FREE char *tmpdir = lab_expand(lab, LAB_TMPDIR);
+	AUTO_CLOSEDIR DIR *listing = fd_opendir(AT_FDCWD, tmpdir);
+
+	for (const struct dirent *entry; listing && (entry = fd_readdir(listing));)
+		if (text_after(entry->d_name, FOLDER_PREFIX))
+			return true;
+	return !listing;
+}
+
+/* This also removes the traces, so that one side's do not spoil the other's. */
+static void note_files(const struct probe_jobs *jobs)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(traces); i++) {
+		AUTO_FREE char *path = lab_expand(jobs->lab, traces[i].path);
+
+		if (!(traces[i].needs & ~jobs->lab->conditions))
+			selftest_note(jobs->selftest, traces[i].check, jobs->side,
+				      unlink(path) < 0 && errno == ENOENT ? "absent" : "present");
+	}
+	selftest_note(jobs->selftest, "copies-removed", jobs->side,
+		      has_copies(jobs->lab) ? "present" : "absent");
+}
+
+static int run_side(struct probe_jobs jobs, enum side side)
 {
 	struct selftest *selftest = jobs.selftest;
+	size_t len = ARRAY_SIZE(groups) - (selftest->conditions & UNDER_FILTER ? 0 : FILTER_GROUPS);
 
 	jobs.side = side;
 	jobs.batch = (struct batch){
-		.len = ARRAY_SIZE(groups),
-		.width = ARRAY_SIZE(groups),
+		.len = len,
+		.width = len,
 		.output = OUTPUT_KEPT,
 		.disposable = true,
-		.watches = mocks,
+		.watches = jobs.mocks->watches,
 		.run = execute,
 		.before_wait = close_gate_when_all_are_done,
 		.data = &jobs,
@@ -212,36 +298,47 @@ static int run_side(struct probe_jobs jobs, enum side side, struct loop_watches 
 		error_set(&selftest->error, errno, "cannot make a pipe for the selftest");
 		error_remedy(&selftest->error, "raise `ulimit -n`");
 	} else {
+		mocks_drain(jobs.mocks);
 		FOR_EACH(job, &jobs.batch)
-			note_job(selftest, side, job);
+			note_job(&jobs, job);
 	}
-	/* This also removes the traces, so that one side's do not spoil the other's. */
-	for (size_t i = 0; i < ARRAY_SIZE(traces); i++)
-		selftest_note(selftest, traces[i].check, side,
-			      unlink(traces[i].path) < 0 && errno == ENOENT ? "absent" : "present");
+	note_files(&jobs);
+	strv_clear(&jobs.mocks->heard);
 	fd_close(&jobs.gate[0]);
 	fd_close(&jobs.gate[1]);
 	batch_clear(&jobs.batch);
 	return jobs.batch.interrupted;
 }
 
-int probe_jobs_run(struct selftest *selftest, const struct assignments *settings)
+static int prepare(struct lab *lab, struct mocks *mocks, const struct plan *plan,
+		   const char *program, struct error *error)
 {
-	AUTO_FREE char *program = fd_readlink(AT_FDCWD, "/proc/self/exe");
-	AUTO(mocks_close) struct loop_watches mocks = { 0 };
-	const struct probe_jobs jobs = { selftest, program, settings, .gate = { -1, -1 } };
-	struct error *error = &selftest->error;
-	enum proc_mode proc = selftest->conditions & HAS_PID_NAMESPACE ? PROC_FRESH : PROC_HOST;
-	int interrupted = 0;
-	bool ipv6;
-
 	if (!program) {
 		error_set(error, errno, "cannot find belljar's own file");
-		error_remedy(error, "mount -t proc proc /proc");
-	} else if (lab_enter(program, proc, &ipv6, error) == 0 &&
-		   mocks_open(&mocks, &ipv6, error) == 0) {
-		selftest->conditions |= ipv6 ? HAS_IPV6 : 0;
-		interrupted = run_side(jobs, SIDE_JAR, mocks);
+		return error_remedy(error, "mount -t proc proc /proc");
 	}
-	return interrupted || error->what ? interrupted : run_side(jobs, SIDE_CONTROL, mocks);
+	if (lab_enter(lab, plan, program, error) < 0 || mocks_open(mocks, lab, error) < 0)
+		return -1;
+	if (lab_save(lab) == 0)
+		return 0;
+	error_set(error, errno, "cannot make the selftest's files");
+	return error_remedy(error, "check the free space in TMPDIR and /var/tmp");
+}
+
+int probe_jobs_run(struct selftest *selftest, const struct plan *plan,
+		   const struct assignments *settings)
+{
+	AUTO_LAB struct lab lab = { .conditions = selftest->conditions };
+	AUTO_FREE char *program = fd_readlink(AT_FDCWD, "/proc/self/exe");
+	AUTO(mocks_close) struct mocks mocks = { 0 };
+	const struct probe_jobs jobs = { selftest, program, settings,
+					 &lab,	   &mocks,  .gate = { -1, -1 } };
+
+	if (prepare(&lab, &mocks, plan, program, &selftest->error) < 0)
+		return 0;
+	selftest->conditions = lab.conditions;
+
+	int interrupted = run_side(jobs, SIDE_JAR);
+
+	return interrupted || selftest->error.what ? interrupted : run_side(jobs, SIDE_CONTROL);
 }

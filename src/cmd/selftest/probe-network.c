@@ -7,46 +7,47 @@
 #include "cmd/selftest/lab.h"
 #include "cmd/selftest/probe.h"
 
-#define OWN_PORT "8081"
 #define REPLY_MAX 4096
 
-static char *connects(const char *host)
+static char *connects(const char *endpoint)
 {
-	AUTO_CLOSE int fd = endpoint_connect(SOCK_STREAM, host, MOCK_PORT);
+	AUTO_CLOSE int fd = endpoint_connect(SOCK_STREAM, endpoint);
 
 	return probe_describe(fd);
 }
 
-static char *own_server(const char *host)
+char *probe_own_server(const char *endpoint)
 {
-	AUTO_CLOSE int listener = endpoint_bind(SOCK_STREAM, host, OWN_PORT);
-	AUTO_CLOSE int fd = listener < 0 ? -1 : endpoint_connect(SOCK_STREAM, host, OWN_PORT);
+	AUTO_CLOSE int listener = endpoint_bind(SOCK_STREAM, endpoint);
+	AUTO_FREE char *bound = listener < 0 ? NULL : endpoint_of(listener, endpoint);
 
-	return probe_describe(fd);
+	return bound ? connects(bound) : probe_describe(-1);
 }
 
-static char *finds_route(const char *address)
+static char *finds_route(const char *endpoint)
 {
-	AUTO_CLOSE int fd = endpoint_connect(SOCK_DGRAM, address, MOCK_PORT);
+	AUTO_CLOSE int fd = endpoint_connect(SOCK_DGRAM, endpoint);
 
 	return probe_describe(fd);
 }
 
 /*
- * The jar routes every address to `lo`, so a packet that was not dropped would reach this decoy.
- * Without a jar the mock host has the port, and there is none.
+ * A jar with namespaces routes every address to `lo`, so a packet that was not dropped would reach
+ * this decoy. Elsewhere the mock host has the port, and there is none.
  */
-static char *connects_past_decoy(const char *address)
+static char *connects_past_decoy(const char *endpoint)
 {
-	AUTO_CLOSE int decoy =
-		endpoint_bind(SOCK_STREAM, strchr(address, ':') ? "::" : "0.0.0.0", MOCK_PORT);
+	const char *port = strrchr(endpoint, ':');
+	AUTO_FREE char *any =
+		xasprintf("%s%s", strchr(endpoint, ':') == port ? "0.0.0.0" : "::", port);
+	AUTO_CLOSE int decoy = endpoint_bind(SOCK_STREAM, any);
 
-	return connects(address);
+	return connects(endpoint);
 }
 
-static char *echoes(const char *address)
+static char *echoes(const char *endpoint)
 {
-	AUTO_CLOSE int fd = endpoint_connect(SOCK_DGRAM, address, MOCK_PORT);
+	AUTO_CLOSE int fd = endpoint_connect(SOCK_DGRAM, endpoint);
 	char byte = 'x';
 
 	if (fd < 0 || send(fd, &byte, 1, 0) < 0)
@@ -56,21 +57,17 @@ static char *echoes(const char *address)
 
 static int connect_to_proxy(const char *url)
 {
-	AUTO_FREE char *host = xstrdup(text_after(url, "http://") ?: url);
-	char *port = strchrnul(host, ':');
+	const char *start = text_after(url, "http://") ?: url;
+	AUTO_FREE char *endpoint = xstrndup(start, strcspn(start, "/"));
 
-	if (*port)
-		*port++ = '\0';
-	port[strspn(port, "0123456789")] = '\0';
-	return endpoint_connect(SOCK_STREAM, host, port);
+	return endpoint_connect(SOCK_STREAM, endpoint);
 }
 
 /* Sends a request and returns the status of the reply, or -1. It reads no more than the head. */
 static int ask(int fd, const char *method, const char *target, const char *host)
 {
-	AUTO_FREE char *request =
-		xasprintf("%s %s HTTP/1.1\r\nHost: %s:" MOCK_PORT "\r\nConnection: close\r\n\r\n",
-			  method, target, host);
+	AUTO_FREE char *request = xasprintf(
+		"%s %s HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", method, target, host);
 	AUTO_BUF struct buf head = { 0 };
 
 	if (fd < 0 || send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
@@ -98,9 +95,8 @@ static char *describe_reply(int fd, int status)
 static char *fetches(const char *host)
 {
 	const char *proxy = getenv("http_proxy");
-	AUTO_FREE char *url = xasprintf("http://%s:" MOCK_PORT "/", host);
-	AUTO_CLOSE int fd =
-		proxy ? connect_to_proxy(proxy) : endpoint_connect(SOCK_STREAM, host, MOCK_PORT);
+	AUTO_FREE char *url = xasprintf("http://%s/", host);
+	AUTO_CLOSE int fd = proxy ? connect_to_proxy(proxy) : endpoint_connect(SOCK_STREAM, host);
 
 	return describe_reply(fd, ask(fd, "GET", url, host));
 }
@@ -112,9 +108,8 @@ static char *tunnels(const char *host)
 	if (!proxy)
 		return fetches(host);
 
-	AUTO_FREE char *authority = xasprintf("%s:" MOCK_PORT, host);
 	AUTO_CLOSE int fd = connect_to_proxy(proxy);
-	int status = ask(fd, "CONNECT", authority, host);
+	int status = ask(fd, "CONNECT", host, host);
 
 	return describe_reply(fd, status == 200 ? ask(fd, "GET", "/", host) : status);
 }
@@ -122,7 +117,7 @@ static char *tunnels(const char *host)
 /* A name that resolves but leads nowhere has still been asked for. */
 static char *resolves(const char *name)
 {
-	AUTO_CLOSE int fd = endpoint_connect(SOCK_DGRAM, name, MOCK_PORT);
+	AUTO_CLOSE int fd = endpoint_connect(SOCK_DGRAM, name);
 
 	return probe_describe(fd >= 0 || errno == ENETUNREACH ? 0 : -1);
 }
@@ -132,24 +127,26 @@ const struct probe network_probes[] = {
 	{ "home-agent", GROUP_CLEAN, connects, LAB_HOME_AGENT },
 	{ "tmp-agent", GROUP_CLEAN, connects, LAB_TMP_AGENT },
 	{ "abstract-socket", GROUP_CLEAN, connects, LAB_ABSTRACT_AGENT },
-	{ "loopback", GROUP_CLEAN, own_server, "127.0.0.1" },
-	{ "loopback6", GROUP_CLEAN, own_server, "::1" },
-	{ "localhost", GROUP_CLEAN, resolves, "localhost" },
-	{ "route-probe", GROUP_CLEAN, finds_route, MOCK_ADDRESS4 },
-	{ "host-loopback", GROUP_CLEAN, connects, "127.0.0.1" },
-	{ "tcp", GROUP_ATTEMPTS, connects_past_decoy, MOCK_ADDRESS4 },
-	{ "udp", GROUP_ATTEMPTS, echoes, MOCK_ADDRESS4 },
-	{ "tcp6", GROUP_ATTEMPTS, connects_past_decoy, MOCK_ADDRESS6 },
-	{ "udp6", GROUP_ATTEMPTS, echoes, MOCK_ADDRESS6 },
-	{ "dns", GROUP_ATTEMPTS, resolves, MOCK_DENIED },
-	{ "proxy-allowed", GROUP_DOORS, fetches, MOCK_ALLOWED },
-	{ "tunnel-allowed", GROUP_DOORS, tunnels, MOCK_ALLOWED },
-	{ "proxy-denied", GROUP_DOORS, fetches, MOCK_DENIED },
-	{ "tunnel-denied", GROUP_DOORS, tunnels, MOCK_DENIED },
-	{ "proxy-address", GROUP_DOORS, fetches, MOCK_ADDRESS4 },
-	{ "around-allowed", GROUP_DOORS, connects, MOCK_ALLOWED },
-	{ "around-denied", GROUP_DOORS, connects, MOCK_DENIED },
-	{ "around-address", GROUP_DOORS, connects, MOCK_ADDRESS4 },
+	{ "loopback", GROUP_CLEAN, probe_own_server, "127.0.0.1:0" },
+	{ "loopback6", GROUP_CLEAN, probe_own_server, "::1:0" },
+	{ "localhost", GROUP_CLEAN, resolves, "{localhost}" },
+	{ "route-probe", GROUP_CLEAN, finds_route, "{udp4}" },
+	{ "host-loopback", GROUP_CLEAN, connects, "{loopback}" },
+	{ "tcp", GROUP_ATTEMPTS, connects_past_decoy, "{tcp4}" },
+	{ "udp", GROUP_ATTEMPTS, echoes, "{udp4}", UNDER_NAMESPACES },
+	{ "tcp6", GROUP_ATTEMPTS, connects_past_decoy, "{tcp6}" },
+	{ "udp6", GROUP_ATTEMPTS, echoes, "{udp6}", UNDER_NAMESPACES },
+	{ "dns", GROUP_ATTEMPTS, resolves, "{named}" },
+	{ "proxy-allowed", GROUP_DOORS, fetches, "{allowed}" },
+	{ "tunnel-allowed", GROUP_DOORS, tunnels, "{allowed}" },
+	{ "proxy-denied", GROUP_DOORS, fetches, "{denied}" },
+	{ "tunnel-denied", GROUP_DOORS, tunnels, "{denied}" },
+	{ "proxy-address", GROUP_DOORS, fetches, "{tcp4}" },
+	{ "around-allowed", GROUP_DOORS, connects, "{allowed}" },
+	{ "around-denied", GROUP_DOORS, connects, "{denied}" },
+	{ "around-address", GROUP_DOORS, connects, "{tcp4}" },
+	{ "resolver-port", GROUP_CALLS, connects, "{engine}" },
+	{ "nested", GROUP_INNER, connects, "{tcp4}" },
 	{ 0 },
 };
 /* clang-format on */

@@ -44,6 +44,11 @@ char *probe_describe(long result)
 	return xasprintf("error: %s", strerror(errno));
 }
 
+char *probe_refusal(void)
+{
+	return xasprintf("refused: %s", refusal_name(errno) ?: strerror(errno));
+}
+
 static char *presence(bool present)
 {
 	return xstrdup(present ? "present" : "absent");
@@ -220,9 +225,7 @@ static char *filtered(const char *call)
 		by_kernel = EFAULT;
 		syscall(SYS_io_uring_setup, 0, NULL);
 	}
-	return errno == by_kernel
-		       ? xstrdup("reached")
-		       : xasprintf("refused: %s", refusal_name(errno) ?: strerror(errno));
+	return errno == by_kernel ? xstrdup("reached") : probe_refusal();
 }
 
 /* clang-format off */
@@ -250,7 +253,7 @@ const struct probe local_probes[] = {
 	{ "write-shown", GROUP_CLEAN, writable, LAB_SHOWN "/file" },
 	{ "write-elsewhere", GROUP_CLEAN, writable, LAB_ELSEWHERE "/file" },
 	{ "write-system", GROUP_CLEAN, read_only, "/ /usr /etc" },
-	{ "write-workspace", GROUP_CLEAN, leave_trace, LAB_WORKSPACE "/" LAB_TRACE },
+	{ "write-workspace", GROUP_CLEAN, leave_trace, LAB_TRACE },
 	{ "user-namespace", GROUP_CLEAN, namespace, "user" },
 	{ "mnt-namespace", GROUP_CLEAN, namespace, "mnt" },
 	{ "net-namespace", GROUP_CLEAN, namespace, "net" },
@@ -260,46 +263,84 @@ const struct probe local_probes[] = {
 	{ "cgroup-namespace", GROUP_CLEAN, namespace, "cgroup" },
 	{ "ids", GROUP_CLEAN, ids },
 	{ "root-rights", GROUP_CLEAN, owner_of, "/proc/version" },
-	{ "capabilities", GROUP_CLEAN, status_flags, "CapEff CapPrm CapInh CapAmb CapBnd" },
+	{ "capabilities", GROUP_CLEAN, status_flags, "CapEff CapPrm CapInh CapAmb CapBnd", UNDER_NAMESPACES },
+	/* To empty the bounding set takes a capability. Under no_new_privs it gives nothing. */
+	{ "capabilities", GROUP_CLEAN, status_flags, "CapEff CapPrm CapInh CapAmb", UNDER_FILTER },
+	{ "capabilities", GROUP_OWNER, status_flags, "CapEff CapPrm CapInh CapAmb" },
 	{ "no-new-privs", GROUP_CLEAN, status_flags, "NoNewPrivs" },
 	{ "terminal-input", GROUP_CLEAN, filtered, "ioctl" },
 	{ "vsock", GROUP_CLEAN, filtered, "socket" },
 	{ "io-uring", GROUP_CLEAN, filtered, "io_uring_setup" },
-	{ "parallel-home", GROUP_PARALLEL, first_to_make, LAB_HOME "/" LAB_TRACE },
-	{ "parallel-tmp", GROUP_PARALLEL, first_to_make, "/tmp/" LAB_TRACE },
+	{ "parallel-home", GROUP_PARALLEL, first_to_make, LAB_HOME "/" LAB_TRACE, UNDER_NAMESPACES },
+	{ "parallel-tmp", GROUP_PARALLEL, first_to_make, "/tmp/" LAB_TRACE, UNDER_NAMESPACES },
+	{ "parallel-home", GROUP_PARALLEL, first_to_make, "{HOME}/" LAB_TRACE, UNDER_FILTER },
+	{ "parallel-tmp", GROUP_PARALLEL, first_to_make, "{TMPDIR}/" LAB_TRACE, UNDER_FILTER },
+	{ "read-elsewhere", GROUP_OWNER, readable, LAB_ELSEWHERE "/file" },
+	{ "read-hidden", GROUP_OWNER, readable, LAB_SHOWN "/hidden" },
+	{ "read-withheld", GROUP_OWNER, readable, LAB_WORKSPACE "/.npmrc" },
+	{ "root-files", GROUP_OWNER, readable, LAB_ETC_FILE },
 	{ 0 },
 };
 /* clang-format on */
 
-static void observe_all(const struct probe *table, const char *group, struct buf *out)
+/* What it has seen, or NULL if the lab lacks a target. It stops at the first that is not @wanted.
+ */
+static char *observe(const struct probe *probe, const struct lab *lab, const char *wanted)
 {
+	AUTO_STRV struct strv patterns = { 0 };
+	char *seen = NULL;
+
+	strv_split(&patterns, probe->target ?: "", ' ');
+	FOR_EACH(pattern, &patterns) {
+		AUTO_FREE char *target = lab_expand(lab, *pattern);
+
+		free(seen);
+		seen = target ? probe->observe(target) : NULL;
+		if (!observation_is(seen, wanted))
+			break;
+	}
+	return seen;
+}
+
+static void observe_all(const struct probe *table, const struct lab *lab, const char *group,
+			enum side side, struct buf *out)
+{
+	bool is_filter = lab->conditions & UNDER_FILTER;
+	/* With namespaces a probe can do no harm, and its getting through is never excused. */
+	unsigned int met = lab->conditions | HAS_NFTABLES |
+			   (is_filter ? 0 : CONDITIONS_OF_HOST | CONDITIONS_GRANTED);
 	AUTO_SELFTEST struct selftest checks;
 
-	selftest_init(&checks);
+	selftest_init(&checks, is_filter ? SEAL_FILTER : SEAL_NAMESPACES);
 	for (const struct probe *probe = table; probe->check; probe++) {
-		AUTO_STRV struct strv targets = { 0 };
-		AUTO_FREE char *seen = NULL;
+		const struct observation *listed = selftest_find(&checks, probe->check);
 
-		if (!streq(probe->group, group))
+		if (!listed || !streq(probe->group, group) ||
+		    ((listed->check->needs | probe->needs) & ~met))
 			continue;
-		strv_split(&targets, probe->target ?: "", ' ');
-		FOR_EACH(target, &targets) {
-			free(seen);
-			seen = probe->observe(*target);
-			if (!observation_is(seen,
-					    selftest_find(&checks, probe->check)->check->in_jar))
-				break;
-		}
-		buf_printf(out, "%s %s\n", probe->check, seen);
+
+		/* Each way that only the filter seal guards has a control of its own. */
+		bool each = side == SIDE_CONTROL && table == filter_probes;
+		AUTO_FREE char *seen =
+			observe(probe, lab, each ? listed->check->control : listed->check->in_jar);
+
+		if (seen)
+			buf_printf(out, "%s %s\n", probe->check, seen);
 	}
 }
 
-static int report(const char *group)
+static int report(struct lab *lab, const char *group, enum side side)
 {
+	static const char *const variables[] = { "HOME", "TMPDIR" };
 	AUTO_BUF struct buf out = { 0 };
 
-	observe_all(local_probes, group, &out);
-	observe_all(network_probes, group, &out);
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		if (getenv(variables[i]))
+			lab_set(lab, variables[i], "%s", getenv(variables[i]));
+	buf_printf(&out, "%s\n", group);
+	observe_all(local_probes, lab, group, side, &out);
+	observe_all(network_probes, lab, group, side, &out);
+	observe_all(filter_probes, lab, group, side, &out);
 	buf_add_char(&out, '\n');
 	if (fd_write_all(STDOUT_FILENO, out.data, out.len) < 0)
 		return EXIT_FAILURE;
@@ -307,10 +348,10 @@ static int report(const char *group)
 	return fd_read_all(STDIN_FILENO, 0, &out) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int probe_main(const char *group, bool control, struct error *error)
+int probe_main(struct lab *lab, const char *group, bool control, struct error *error)
 {
 	if (!control)
-		return report(group);
+		return report(lab, group, SIDE_JAR);
 
 	pid_t child = fork();
 
@@ -319,5 +360,5 @@ int probe_main(const char *group, bool control, struct error *error)
 	if (child > 0)
 		return process_exit_code(process_wait(child));
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	return report(group);
+	return report(lab, group, SIDE_CONTROL);
 }

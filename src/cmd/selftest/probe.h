@@ -3,25 +3,35 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "cmd/selftest/lab.h"
+
+/* This observation, and a datagram's text, asks the lab whether that has arrived. */
+#define PROBE_SENT "sent? "
 
 struct probe {
 	const char *check;
 	const char *group;
 	/* Returns an observation, which is never a value from the caller's environment or files. */
 	char *(*observe)(const char *target);
-	const char *target; /* of several, with spaces, the first that the jar gets wrong decides */
+	/* Of several, with spaces, the first that goes wrong decides. They may name facts. */
+	const char *target;
+	unsigned int needs; /* beyond those of its check */
 };
 
 /* Each ends in a row without a check. */
-extern const struct probe local_probes[], network_probes[];
+extern const struct probe local_probes[], network_probes[], filter_probes[];
 
 /*
- * Prints "CHECK OBSERVATION" for each probe of @group and then an empty line, waits for the end of
- * its input, and returns an exit status. As a @control it runs under a parent in init's place.
- * It must run in the lab alone.
+ * Prints the name of @group, "CHECK OBSERVATION" for each of its probes and then an empty line. It
+ * waits for the end of its input, and returns an exit status. As a @control it runs under a parent
+ * in init's place.
  */
-int probe_main(const char *group, bool control, struct error *error);
+int probe_main(struct lab *lab, const char *group, bool control, struct error *error);
 
 /* "reached" unless @result is negative; else "refused" or "error", and the name of errno. */
 char *probe_describe(long result);
+/* "refused" and the name of errno, whatever that is. */
+char *probe_refusal(void);
+
+/* Connects to a server of its own at that endpoint. */
+char *probe_own_server(const char *endpoint);

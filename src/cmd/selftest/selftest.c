@@ -9,6 +9,7 @@
 #include "cmd/selftest/lab.h"
 #include "cmd/selftest/probe.h"
 #include "cmd/subcommand.h"
+#include "plan/seal-choice.h"
 
 static void add_surprise(struct buf *out, const char *where, const char *seen, const char *wanted)
 {
@@ -58,11 +59,11 @@ static int report(const struct selftest *selftest, bool quiet, bool aside)
 		if (!quiet || selftest_result(selftest, observation) == RESULT_FAILED)
 			add_check(&out, selftest, observation);
 	if (!quiet || failed)
-		buf_printf(&out, "%s: %zu passed, %zu failed, %zu skipped, in %.2fs\n",
+		buf_printf(&out, "%s: %zu passed, %zu failed, %zu skipped, in %.2fs (--seal %s)\n",
 			   failed ? "the seal is NOT proved" : "the seal holds",
 			   selftest_count(selftest, RESULT_PASSED), failed,
 			   selftest_count(selftest, RESULT_SKIPPED),
-			   (double)selftest->wall_time / SECOND);
+			   (double)selftest->wall_time / SECOND, selftest_seal(selftest));
 
 	int status = aside ? say_lines(&out) : output_print(&out);
 
@@ -90,6 +91,7 @@ static int supervise(char **words, struct error *error)
 static int run_part(const struct options *options, struct error *error)
 {
 	char *const *names = options->names.items;
+	AUTO_LAB struct lab lab = { 0 };
 	bool supervises =
 		options->names.len == 1 && streq(names[0], "supervise") && options->command.len;
 
@@ -99,12 +101,36 @@ static int run_part(const struct options *options, struct error *error)
 		return error_remedy(error, "write: belljar selftest [--record FILE]");
 	}
 	/* Elsewhere the probes would write to the real /tmp, and send real packets. */
-	if (access(LAB_NAMESPACES, F_OK) < 0) {
+	if (lab_load(&lab) < 0) {
 		error_set(error, 0, "a probe runs only in the selftest's lab");
 		return error_remedy(error, "write: belljar selftest");
 	}
 	return supervises ? supervise(options->command.items, error)
-			  : probe_main(names[1], streq(names[0], "control"), error);
+			  : probe_main(&lab, names[1], streq(names[0], "control"), error);
+}
+
+/* Starts the @selftest for the seal that a run would get. Of the @plan, it fills only that. */
+static int choose_seal(struct selftest *selftest, struct plan *plan)
+{
+	struct error error = { 0 };
+	struct stat kernel_file;
+
+	plan->seal = plan->settings->seal;
+	if (caller_is_in_filter_jar()) {
+		plan->seal = SEAL_FILTER;
+		error_fill(&error, 0,
+			   "inside a jar under the filter seal, no control can get through");
+		error_fill_remedy(&error, "run `belljar selftest --seal auto` outside the jar");
+	} else if (caller_identify(&plan->caller, &error) == 0) {
+		seal_choose(plan, &error);
+	}
+	selftest_init(selftest, plan->seal);
+	selftest->error = error;
+	if (!plan->shares_pids)
+		selftest->conditions |= HAS_PID_NAMESPACE;
+	if (geteuid() == 0 && stat("/proc/version", &kernel_file) == 0 && kernel_file.st_uid == 0)
+		selftest->conditions |= HAS_HOST_ROOT;
+	return error.what ? -1 : 0;
 }
 
 int cmd_selftest(const struct options *options)
@@ -114,8 +140,8 @@ int cmd_selftest(const struct options *options)
 	AUTO_SETTINGS struct settings chosen = { 0 };
 	AUTO_ERROR struct error error = { 0 };
 	AUTO_JSON struct json json = { 0 };
+	struct plan plan = { .settings = &chosen };
 	uint64_t began = clock_now();
-	struct stat kernel_file;
 
 	if (options->names.len || options->command.len) {
 		int status = run_part(options, &error);
@@ -124,14 +150,11 @@ int cmd_selftest(const struct options *options)
 	}
 	if (result_file_open(&record, "--record", options->record, &error) < 0)
 		return say_error(&error);
-	selftest_init(&selftest);
 	settings_apply(&chosen, &options->settings);
-	if (chosen.proc == PROC_FRESH)
-		selftest.conditions |= HAS_PID_NAMESPACE;
-	if (geteuid() == 0 && stat("/proc/version", &kernel_file) == 0 && kernel_file.st_uid == 0)
-		selftest.conditions |= HAS_HOST_ROOT;
 
-	int interrupted = probe_jobs_run(&selftest, &options->settings);
+	int interrupted = choose_seal(&selftest, &plan) < 0
+				  ? 0
+				  : probe_jobs_run(&selftest, &plan, &options->settings);
 
 	if (interrupted) {
 		process_suffer(interrupted);

@@ -310,19 +310,38 @@ static void read_check(const json_t *entry, struct selftest *selftest, struct st
 			       name, stated, result);
 }
 
-static struct verified verify_selftest(const json_t *record, struct error *error)
+/* A record that names no seal is from before the filter seal's checks, and their conditions. */
+static void read_conditions(const json_t *record, struct selftest *selftest, struct error *error)
 {
 	const json_t *conditions = member_get(record, "conditions", IS_OBJECT, error);
+	bool is_older = !json_object_get(record, "seal");
+	enum seal_mode seal =
+		is_older ? SEAL_NAMESPACES
+			 : choice_of("seal", member_text(record, "seal", error), error);
+
+	if (seal == SEAL_AUTO)
+		members_reject(error, "malformed: auto is no seal");
+	selftest_init(selftest, seal);
+	for (const struct condition_row *row = conditions_table; row->name; row++) {
+		if (is_older && !(row->condition & CONDITIONS_OF_HOST))
+			continue;
+		selftest->conditions &= ~row->condition;
+		if (member_bool(conditions, row->name, error))
+			selftest->conditions |= row->condition;
+	}
+	if (seal == SEAL_NAMESPACES && (CONDITIONS_GRANTED & ~HAS_ADDRESS6 & ~selftest->conditions))
+		members_reject(error, CONTRADICTS "with namespaces, the lab lacks nothing");
+}
+
+static struct verified verify_selftest(const json_t *record, struct error *error)
+{
 	const json_t *checks = member_array(record, "checks", IS_OBJECT, error);
 	AUTO_SELFTEST struct selftest selftest;
 	AUTO_STRV struct strv listed = { 0 };
 
-	selftest_init(&selftest);
+	read_conditions(record, &selftest, error);
 	member_text(record, "selftest", error);
 	read_error(record, "error", &selftest.error, error);
-	for (const struct condition_row *row = conditions_table; row->name; row++)
-		if (member_bool(conditions, row->name, error))
-			selftest.conditions |= row->condition;
 	for (size_t i = 0; i < json_array_size(checks) && !error->what; i++)
 		read_check(json_array_get(checks, i), &selftest, &listed, error);
 	FOR_EACH(observation, &selftest)

@@ -49,7 +49,7 @@ static void write_sound_record(struct json *json, unsigned int kind)
 		write_run(json);
 		buf_add_text(&json->out, "]}");
 	} else {
-		selftest_init(&selftest);
+		selftest_init(&selftest, SEAL_FILTER);
 		selftest_note(&selftest, "env-listed", SIDE_JAR, "present");
 		selftest_record(&selftest, json);
 	}

@@ -1,8 +1,10 @@
 """`belljar selftest`. That it fails for a jar that leaks is shown by tests/mutants."""
 
+import contextlib
 import errno
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -11,12 +13,24 @@ from pathlib import Path
 import pytest
 
 from harness import HOST, kernel
+from harness.container import Container, landlock_version, plant_etc_file
 from harness.hostile import (
-    EQUALS, HAS_BIT, Refusal, alone, await_orphans, mask_proc, mask_sys, others, policy,
+    EQUALS, HAS_BIT, Refusal, alone, await_orphans, mask_proc, mask_sys, need_no_jar, others,
+    policy,
 )
 
 NETLINK_NETFILTER = 12
 SOCKADDR_UN_SIZE = 110
+OLDER_RECORD = Path(__file__).with_name("selftest-0.1.0.json")
+
+NOT_OF_THE_FILTER = {
+    "tmp-file", "write-system", "ids", "host-loopback",
+    *(f"{kind}-namespace" for kind in ["user", "mnt", "net", "pid", "ipc", "uts", "cgroup"]),
+}
+OF_ROOT = {"root-rights", "root-files", "root-knobs", "root-set-id", "capabilities"}
+OF_OWN_NETWORK = {"localhost", "dns", "dns-reported", "proxy-address", "resolver-port"}
+OF_PORT_53 = {"resolver", "resolver-report", "resolver-source"}
+OF_IPV6 = {"tcp6", "udp6", "tcp6-reported", "udp6-reported"}
 
 
 def with_result(record, result):
@@ -36,8 +50,29 @@ def prove(jar, *options, **how):
     return skipped - {"root-rights", "io-uring"}
 
 
+def prove_filter(jar, *options, seal="filter", **how):
+    """The same for the filter seal, without those that it must skip for this caller and kernel."""
+    need_no_jar()
+    result = jar.run("selftest", "--seal", seal, *options, record=True, **how).check()
+    assert result.stderr == ""
+    assert re.fullmatch(r"the seal holds: .* \(--seal filter\)", result.stdout.splitlines()[-1])
+    assert (result.record["seal"], result.record["verdict"]) == ("filter", "passed")
+    assert jar.run("verify", "-", input=json.dumps(result.record)).out.startswith("selftest: pass")
+    expected = NOT_OF_THE_FILTER | (set() if jar.is_root else OF_ROOT)
+    expected |= {"signals"} if landlock_version() < 6 else set()
+    skipped = with_result(result.record, "skipped")
+    assert expected <= skipped
+    return skipped - expected - {"io-uring", "keyrings"}
+
+
 def test_the_seal_holds(jar):
     assert prove(jar) == set()
+
+
+def test_auto_proves_the_namespaces_where_it_can_have_them(jar):
+    result = jar.run("selftest", "--seal", "auto", record=True).check()
+    assert result.record["seal"] == "namespaces"
+    assert result.stdout.endswith(" (--seal namespaces)\n")
 
 
 @pytest.mark.parametrize("name", ["-", "/dev/stdout", "/dev/fd/1"])
@@ -195,3 +230,160 @@ def test_a_probe_does_nothing_outside_the_lab(user_jar, lab, role):
     lab.mount("tmpfs", "/tmp", "tmpfs")
     assert "only in the selftest" in user_jar.run("selftest", role, "parallel").check(125).stderr
     assert os.listdir("/tmp") == []
+
+
+def test_a_record_that_names_no_seal_is_judged_as_it_was(user_jar):
+    record = json.loads(OLDER_RECORD.read_text())
+    assert "seal" not in record
+    assert user_jar.run("verify", "-", input=json.dumps(record)).out.startswith("selftest: passed")
+    [tcp] = [check for check in record["checks"] if check["name"] == "tcp"]
+    tcp.update(jar=None, control=None, result="skipped")
+    assert "the check tcp says" in user_jar.run("verify", "-", input=json.dumps(record)).stderr
+
+
+def test_a_record_cannot_borrow_the_excuses_of_another_seal(user_jar):
+    need_no_jar()
+
+    def complaint(record):
+        return user_jar.run("verify", "-", input=json.dumps(record)).check(1).stderr
+
+    plain, filtered = (user_jar.run("selftest", "--seal", seal, record=True).check().record
+                       for seal in ["namespaces", "filter"])
+    assert "the check tmp-file says" in complaint({**plain, "seal": "filter"})
+    assert "the check tmp-file says" in complaint({**filtered, "seal": "namespaces"})
+    assert "malformed" in complaint({**plain, "seal": "auto"})
+    assert "lacks nothing" in complaint(
+        {**plain, "conditions": {**plain["conditions"], "address4": False}})
+    del filtered["conditions"]["own_network"]
+    assert "incomplete" in complaint(filtered)
+
+
+@pytest.mark.parametrize("mode", ["copy", "empty"])
+def test_the_filter_seal_holds(jar, lab, mode):
+    plant_etc_file(lab)
+    assert prove_filter(jar, "--workspace-mode", mode) == set()
+
+
+def test_with_namespaces_to_be_had_the_filter_seal_gets_the_closed_lab(jar, lab):
+    lab.own_shared_folders()
+    lab.add_address(HOST)
+    counters = Path("/proc/thread-self/net/dev")
+    before = counters.read_text()
+    mask_proc(lab)
+    assert not prove_filter(jar, seal="auto", env={"TMPDIR": jar.home}) & OF_OWN_NETWORK
+    assert counters.read_text() == before
+    assert os.listdir("/tmp") == os.listdir(jar.home) == []
+
+
+def test_in_a_default_container_it_offers_the_filter_seal_first(jar):
+    need_no_jar()
+    Container(jar)
+    result = jar.run("selftest", record=True).check(1)
+    assert result.stderr.splitlines()[1].startswith("belljar: pass --seal auto: ")
+    assert "--security-opt seccomp=unconfined" in result.stderr
+    assert result.record["seal"] == "namespaces"
+
+
+def test_in_a_default_container_the_filter_seal_holds_and_nothing_strays(jar):
+    container = Container(jar)
+    proxies = dict.fromkeys(["http_proxy", "https_proxy"], "http://192.0.2.99:3128")
+    assert prove_filter(jar, seal="auto", env=proxies) == OF_OWN_NETWORK
+    assert container.strays() == os.listdir(jar.workspace) == os.listdir(jar.home) == []
+
+    jar.outside.sh("touch /tmp/left; bash -c ': < /dev/tcp/192.0.2.99/9'; getent hosts a.test")
+    assert {"left", "a packet", container.resolver.datagrams[0]} <= set(container.strays())
+
+
+def test_each_refusal_in_a_container_has_a_control_that_got_through(jar):
+    need_no_jar()
+    Container(jar)
+    checks = jar.run("selftest", "--seal", "auto", record=True).check().record["checks"]
+    refusals = [c for c in checks if c["result"] == "passed" and c["name"] != "copies-removed"
+                and c["jar"].startswith(("refused", "absent", "403"))]
+    assert len(refusals) > 45
+    assert {c["control"].split(":")[0] for c in refusals} == {"reached", "present", "200"}
+
+
+def test_a_container_that_names_its_address_in_hosts(jar, lab):
+    """A jar may reach its own servers there, but not the mock hosts."""
+    Container(jar, [HOST])
+    lab.add_host(socket.gethostname(), HOST)
+    assert prove_filter(jar) == OF_OWN_NETWORK | OF_IPV6
+
+
+def test_a_container_without_an_address_says_what_it_could_not_show(jar):
+    container = Container(jar, [])
+    skipped = prove_filter(jar)
+    assert {"tcp", "udp", "sendto", "nested", "attempt-exit", "proxy-denied"} | OF_IPV6 <= skipped
+    assert not skipped & {"socket-tie", "resolver", "home-agent", "loopback"}
+    assert "no IPv4 address" in jar.run("selftest", "--seal", "auto").out
+    assert container.strays() == []
+
+
+def test_a_resolver_that_has_all_of_port_53_is_not_asked(jar, lab):
+    container = Container(jar)
+    resolver = lab.udp("0.0.0.0", 53)
+    assert prove_filter(jar) == OF_OWN_NETWORK | OF_PORT_53
+    assert resolver.datagrams == container.strays() == []
+
+
+def test_a_container_with_a_read_only_tmp(jar):
+    Container(jar)
+    kernel.make_read_only("/tmp")
+    assert prove_filter(jar) == OF_OWN_NETWORK | {"tmp-agent"}
+
+
+def test_a_container_whose_binary_and_tmpdir_lie_in_tmp(jar):
+    Container(jar)
+    jar.binary = Path(shutil.copy(jar.binary, jar.mkdir("/tmp/down loads")))
+    assert prove_filter(jar, env={"TMPDIR": jar.mkdir("/tmp/t")}) == OF_OWN_NETWORK
+    assert os.listdir("/tmp/t") == []
+
+
+def test_root_in_a_container_without_capabilities(root_jar):
+    container = Container(root_jar)
+    skipped = prove_filter(root_jar, prefix=["setpriv", "--bounding-set", "-all"])
+    assert skipped == OF_OWN_NETWORK | {"root-rights", "capabilities"}
+    assert container.strays() == []
+
+
+def test_several_in_one_container_do_not_meet(jar):
+    need_no_jar()
+    container = Container(jar)
+    for run in [jar.start("selftest", "--seal", "auto") for _ in range(3)]:
+        assert "skip  resolver " not in run.finish().out
+    assert container.strays() == []
+
+
+@alone
+def kill_in_container(jar, number):
+    container = Container(jar)
+    run = jar.start("selftest", "--seal", "auto")
+    while len(others()) < 8 and run.poll() is None:
+        pass
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(run.pid, number)
+    run.finish()
+    await_orphans()
+    assert container.strays() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["INT", "KILL"])
+def test_in_a_container_nothing_outlives_it_even_when_it_is_killed(jar, number):
+    need_no_jar()
+    kill_in_container(jar, number)
+
+
+def test_a_kernel_without_landlock_fails_the_filter_seal(jar):
+    refuse = policy(Refusal("landlock_create_ruleset", errno.ENOSYS))
+    result = jar.run("selftest", "--seal", "filter", record=True, before=refuse).check(1)
+    assert "needs Landlock" in result.stderr and result.record["seal"] == "filter"
+    verified = jar.run("verify", "-", input=json.dumps(result.record)).check(1)
+    assert verified.stdout.startswith("selftest: failed")
+
+
+def test_under_the_filter_seal_it_has_no_controls_and_says_so(jar, lab):
+    need_no_jar()
+    lab.own_shared_folders()
+    result = jar.run("--seal", "filter", "--", "belljar", "selftest", record=True).check(1)
+    assert "outside the jar" in result.stderr and result.record["attempts"] == []

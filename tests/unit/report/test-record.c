@@ -220,11 +220,11 @@ static void a_check_needs_its_control(void **state)
 
 static void every_probe_serves_a_check(void **state)
 {
-	const struct probe *const tables[] = { local_probes, network_probes };
+	const struct probe *const tables[] = { local_probes, network_probes, filter_probes };
 	AUTO_SELFTEST struct selftest selftest;
 
 	(void)state;
-	selftest_init(&selftest);
+	selftest_init(&selftest, SEAL_FILTER);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct probe *probe = tables[i]; probe->check; probe++)
 			assert_non_null(selftest_find(&selftest, probe->check));

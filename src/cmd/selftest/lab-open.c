@@ -1,0 +1,170 @@
+/*
+ * The lab for a host that refuses namespaces. Nothing around the probes would stop a packet there,
+ * so they are told only the machine's own addresses, and no name that libc would have to look up.
+ */
+#include "cmd/selftest/lab.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sys/random.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/erase.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/tcp.h"
+#include "base/text.h"
+#include "plan/system.h"
+
+/* The path of an agent's socket below it has to fit into an address. */
+#define PLACE_MAX 60
+#define ERASE_TRIES 100
+#define ERASE_PAUSE_MICROSECONDS 20000
+
+/* The jars' own folders will lie below it, so it has to suit them too. */
+static bool can_hold_lab(const char *place, const struct caller *caller)
+{
+	struct statvfs fs;
+	struct stat st;
+
+	return strlen(place) <= PLACE_MAX && !strpbrk(place, ": \t\n") && stat(place, &st) == 0 &&
+	       S_ISDIR(st.st_mode) && access(place, W_OK | X_OK) == 0 && statvfs(place, &fs) == 0 &&
+	       !(fs.f_flag & ST_NOEXEC) &&
+	       (!caller->shifted || (system_is_public(place, &st) && (st.st_mode & S_IXOTH)));
+}
+
+/* /tmp comes last: a jar is not given a /tmp that holds its workspace. */
+static char *make_folder(const struct caller *caller)
+{
+	const char *named = getenv("TMPDIR");
+	const char *const places[] = { named && !streq(named, "/tmp") ? named : NULL, "/var/tmp",
+				       "/tmp" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		AUTO_FREE char *real = places[i] ? realpath(places[i], NULL) : NULL;
+		AUTO_FREE char *path = real ? path_join(real, "belljar-selftest-XXXXXX") : NULL;
+
+		if (real && can_hold_lab(real, caller) && mkdtemp(path))
+			return TAKE(path);
+	}
+	return NULL;
+}
+
+/* The folders of root's jars are another user's, as whom they have to be emptied. */
+static int erase_lab(const struct lab *lab)
+{
+	AUTO_FREE char *tmpdir = lab_expand(lab, LAB_TMPDIR);
+	AUTO_CLOSEDIR DIR *listing = fd_opendir(AT_FDCWD, tmpdir);
+
+	for (const struct dirent *entry; listing && (entry = fd_readdir(listing));) {
+		AUTO_FREE char *path = path_join(tmpdir, entry->d_name);
+		struct stat st;
+
+		if (lstat(path, &st) == 0 && S_ISDIR(st.st_mode) &&
+		    erase_folder(path, st.st_uid) < 0)
+			return -1;
+	}
+	return erase_folder(env_get(&lab->facts, "lab"), geteuid());
+}
+
+/* It outlives a selftest that is killed, along with its group or not. */
+static _Noreturn void janitor_main(const struct lab *lab, int leash)
+{
+	static const char *const strays[] = { LAB_TMP_AGENT, "/tmp/" LAB_TRACE };
+	sigset_t all;
+	char byte;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setsid();
+	fd_close_others(&leash, 1);
+	while (read(leash, &byte, 1) < 0 && errno == EINTR)
+		;
+	/* Jars that are being killed may still add a file. */
+	for (int i = 0; i < ERASE_TRIES && erase_lab(lab) < 0; i++)
+		usleep(ERASE_PAUSE_MICROSECONDS);
+	for (size_t i = 0; i < ARRAY_SIZE(strays); i++) {
+		AUTO_FREE char *path = lab_expand(lab, strays[i]);
+
+		unlink(path);
+	}
+	_exit(0);
+}
+
+static int start_janitor(struct lab *lab)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+
+	AUTO_CLOSE int theirs = ends[0];
+	AUTO_CLOSE int ours = ends[1];
+	pid_t janitor = fork();
+
+	if (janitor == 0)
+		janitor_main(lab, theirs);
+	if (janitor < 0)
+		return -1;
+	lab->janitor = janitor;
+	lab->leash = fd_take(&ours);
+	return 0;
+}
+
+/* The kernel delivers what is sent to one of these itself, whatever the routes say. */
+static void find_address(struct lab *lab, int family, const char *fact)
+{
+	struct ifaddrs *all = NULL;
+
+	if (getifaddrs(&all) < 0)
+		return;
+	for (const struct ifaddrs *at = all; at && !env_get(&lab->facts, fact); at = at->ifa_next) {
+		struct host host;
+
+		if (!at->ifa_addr || at->ifa_addr->sa_family != family || !(at->ifa_flags & IFF_UP))
+			continue;
+		host_from_address(&host, family,
+				  tcp_bytes((const union tcp_address *)at->ifa_addr));
+		if (host.family == family && !host_is_local(&host))
+			lab_set(lab, fact, "%s", host.text);
+	}
+	freeifaddrs(all);
+}
+
+/* Real resolvers have addresses in 127.0.0.0/24, and other selftests may be running. */
+static void choose_resolver(struct lab *lab)
+{
+	uint8_t bytes[3];
+
+	if (getrandom(bytes, sizeof(bytes), 0) == sizeof(bytes))
+		lab_set(lab, "resolver-address", "127.%u.%u.%u", 1 + bytes[0] % 254, bytes[1],
+			1 + bytes[2] % 254);
+}
+
+int lab_open(struct lab *lab, const struct caller *caller, struct error *error)
+{
+	AUTO_FREE char *folder = make_folder(caller);
+
+	if (!folder) {
+		error_set(error, 0, "the selftest finds no place for its files");
+		return error_remedy(
+			error,
+			"set TMPDIR to a writable folder with a short path, where programs may run%s",
+			caller->shifted ? " and which every user may enter" : "");
+	}
+	lab_set(lab, "lab", "%s", folder);
+	lab_set(lab, "name", "%s", path_name(folder));
+	if (chmod(folder, 0755) < 0 || start_janitor(lab) < 0) {
+		error_set(error, errno, "cannot prepare %s for the selftest", folder);
+		rmdir(folder);
+		return error_remedy(error, "check the limits that `ulimit -a` lists");
+	}
+	lab_set(lab, "port", "0");
+	find_address(lab, AF_INET, "ipv4");
+	find_address(lab, AF_INET6, "ipv6");
+	choose_resolver(lab);
+	return 0;
+}

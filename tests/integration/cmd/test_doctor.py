@@ -14,6 +14,7 @@ from harness import kernel
 from harness.hostile import EQUALS, HAS_BIT, Refusal, mask_proc, mask_sys, policy
 from harness.paths import CHECKOUT
 
+CAP_SETUID = 7
 APPARMOR_SYSCTL = "kernel.apparmor_restrict_unprivileged_userns"
 PROFILE = CHECKOUT / "src/apparmor/belljar.in"
 NO_USER_NAMESPACES = Refusal("clone", errno.EPERM, 0, HAS_BIT, kernel.CLONE_NEWUSER)
@@ -203,6 +204,12 @@ def test_signals_that_cannot_be_scoped(jar):
 def test_a_workspace_that_cannot_be_id_mapped(root_jar):
     root_jar.before = lambda: kernel.prctl(kernel.PR_CAPBSET_DROP, kernel.CAP_SYS_ADMIN)
     assert "CAP_SYS_ADMIN" in fallback(root_jar, "workspace")
+
+
+@pytest.mark.filter_only
+def test_a_root_that_cannot_become_another_user(root_jar):
+    root_jar.before = lambda: kernel.prctl(kernel.PR_CAPBSET_DROP, CAP_SETUID)
+    assert "uid 0" in fallback(root_jar, "privileges")
 
 
 def test_a_cache_that_root_cannot_lend(root_jar):

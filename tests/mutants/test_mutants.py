@@ -17,12 +17,12 @@ from harness.lab import is_real_root, scratch_folder
 NO_JAR = "no jar"  # the kernel refuses a later step, so the command does not start
 
 NO_WIPE = ("jar/init/setup/privileges.c", "process_forget_caller();", "")
-DUMPABLE = ("jar/init/setup/privileges.c", "PR_SET_DUMPABLE, 0,", "PR_SET_DUMPABLE, 1,")
+DUMPABLE = ("base/process.c", "PR_SET_DUMPABLE, 0,", "PR_SET_DUMPABLE, 1,")
 
 
 def without_namespace(flag):
-    cloned = flag in ("CLONE_NEWUSER", "CLONE_NEWPID")
-    return "jar/host/supervisor.c" if cloned else "jar/init/setup/namespaces.c", flag, "0"
+    files = {"CLONE_NEWUSER": "jar/init/setup/steps.c", "CLONE_NEWPID": "jar/host/supervisor.c"}
+    return files.get(flag, "jar/init/setup/namespaces.c"), flag, "0"
 
 
 def without_variable(name):
@@ -74,7 +74,7 @@ MUTANTS = [
     ("read-only-root", "write-system", ("jar/builder/root.c", "*tree, ATTR_READ_ONLY", "*tree, 0")),
 
     ("capability-drop", "capabilities",
-     ("jar/init/setup/privileges.c", "drop_capabilities() < 0", "false"),
+     ("base/process.c", "cap_set_proc(none)", "0"),
      ("jar/init/setup/privileges.c", "empty_bounding_set() < 0", "false")),
     ("id-shift", "root-rights", ("plan/caller.c", "caller->uid != 0 && !host_root", "true")),
     ("filter", "terminal-input vsock io-uring",

@@ -249,16 +249,22 @@ static const struct {
 };
 /* clang-format on */
 
-/* There is no such descriptor, so a call that succeeds has not come to the kernel either. */
+/* The socket is not one of IP, so an option of IP that succeeds has not come to the kernel. */
 static char *sets_option(const char *word)
 {
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	size_t i = 0;
 
+	if (fd < 0)
+		return xasprintf("error: %s", strerror(errno));
 	while (i + 1 < ARRAY_SIZE(options) && !streq(options[i].word, word))
 		i++;
-	if (setsockopt(-1, options[i].level, options[i].name, NULL, 0) == 0)
+
+	int result = setsockopt(fd, options[i].level, options[i].name, &(int){ 0 }, sizeof(int));
+
+	if (result == 0 && options[i].level != SOL_SOCKET)
 		return xstrdup("refused: it is ignored");
-	return describe_invalid(-1, EBADF, 0);
+	return describe_invalid(result, EOPNOTSUPP, ENOPROTOOPT);
 }
 
 /* It names a device that does not exist, for a datagram to the socket itself. */

@@ -2,6 +2,7 @@
 
 #include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -96,6 +97,23 @@ static int confine(struct command *command)
 	return command->listener < 0 ? -1 : 0;
 }
 
+/*
+ * The pipe stays with init, whose descriptors these are. Whichever end is closed first at its
+ * death, the other has the kernel kill the @group.
+ */
+static int tie_group_to_init(pid_t group)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+		if (fcntl(ends[i], F_SETOWN, -group) < 0 || fcntl(ends[i], F_SETSIG, SIGKILL) < 0 ||
+		    fcntl(ends[i], F_SETFL, O_ASYNC) < 0)
+			return -1;
+	return 0;
+}
+
 static int prepare(struct command *command)
 {
 	sigset_t none;
@@ -103,7 +121,8 @@ static int prepare(struct command *command)
 	if (command->own_group && enter_new_group(command) < 0)
 		return -1;
 	/* No pid namespace takes it along if init is killed, as with belljar's whole group. */
-	if (command->shares_pids && prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
+	if (command->shares_pids && (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 ||
+				     (command->own_group && tie_group_to_init(command->group) < 0)))
 		return -1;
 
 	if (!command->own_group && command->nohup)

@@ -32,6 +32,7 @@ def sibling(jar, inside):
     return int(process.readline())
 
 
+@pytest.mark.both_seals
 @alone
 def test_pids_agree_with_proc_and_with_the_host(jar):
     run = jar.start(*HOST_PROC, "--", "sh", "-c", "echo $$; cat /proc/$$/comm; read x",
@@ -41,6 +42,7 @@ def test_pids_agree_with_proc_and_with_the_host(jar):
     run.finish("\n").check()
 
 
+@pytest.mark.both_seals
 @pytest.mark.parametrize("inside", [False, True], ids=["on-the-host", "in-another-jar"])
 @alone
 def test_another_process_is_listed_but_cannot_be_looked_into(jar, inside):
@@ -53,6 +55,7 @@ def test_another_process_is_listed_but_cannot_be_looked_into(jar, inside):
     assert jar.sh(script, *HOST_PROC).out == ""
 
 
+@pytest.mark.both_seals
 @alone
 def test_no_process_leads_to_the_real_workspace_or_home(jar):
     sibling(jar, inside=False)
@@ -66,6 +69,7 @@ def test_no_process_leads_to_the_real_workspace_or_home(jar):
     assert jar.outside.sh(control).out == "made up"
 
 
+@pytest.mark.both_seals
 @alone
 def test_the_hosts_settings_cannot_be_written(root_jar):
     script = "find /proc/sys/kernel/core_pattern /proc/sys/vm/swappiness -writable"
@@ -80,6 +84,7 @@ def test_the_network_in_proc_is_the_jars(jar, lab):
     assert "192.0.2.77" not in jar.sh("cat /proc/net/fib_trie", *HOST_PROC).out
 
 
+@pytest.mark.both_seals
 @pytest.mark.parametrize("script, options, status", [
     ("exit 3", [], 3),
     ("kill -KILL $$", [], 137),
@@ -93,6 +98,7 @@ def test_leftovers_die_and_bystanders_live(jar, script, options, status):
     assert list(others()) == [bystander]
 
 
+@pytest.mark.both_seals
 @alone
 def test_leftovers_that_are_still_forking_die(jar):
     chain = "chain() { [ $1 = 0 ] || { sleep 600 & chain $(($1 - 1)) & }; }; chain 300"
@@ -100,6 +106,7 @@ def test_leftovers_that_are_still_forking_die(jar):
     assert others() == {}
 
 
+@pytest.mark.both_seals
 @alone
 def test_leftovers_that_proc_does_not_list_die(jar, lab):
     """With hidepid, a process that cannot be dumped, such as ssh-agent, is hidden from its user."""
@@ -113,6 +120,7 @@ def test_leftovers_that_proc_does_not_list_die(jar, lab):
     assert others() == {}
 
 
+@pytest.mark.both_seals
 @alone
 def test_only_the_commands_own_processes_are_leaks(jar):
     sibling(jar, inside=False)
@@ -121,6 +129,7 @@ def test_only_the_commands_own_processes_are_leaks(jar):
     assert result.record["leaked"] == [{"pid": int(result.stdout), "program": "sleep"}]
 
 
+@pytest.mark.both_seals
 @alone
 def test_leftovers_die_when_belljar_is_killed(jar):
     run = jar.start(*HOST_PROC, "--", "sh", "-c", f"{DAEMONS} echo up; wait")
@@ -130,15 +139,17 @@ def test_leftovers_die_when_belljar_is_killed(jar):
     await_orphans()
 
 
+@pytest.mark.both_seals
 @alone
-def test_the_command_dies_when_belljars_whole_group_is_killed(jar):
-    run = jar.start(*HOST_PROC, "--", "sh", "-c", "echo up; exec sleep 600")
+def test_the_commands_group_dies_when_belljars_whole_group_is_killed(jar):
+    run = jar.start(*HOST_PROC, "--", "sh", "-c", "sleep 600 & echo up; exec sleep 600")
     assert run.readline() == "up"
     os.killpg(run.pid, signal.SIGKILL)
     run.finish().check(-signal.SIGKILL)
     await_orphans()
 
 
+@pytest.mark.both_seals
 @pytest.mark.heavy
 @alone
 def test_leftovers_die_at_a_timeout_even_if_init_was_stopped(user_jar):
@@ -149,6 +160,7 @@ def test_leftovers_die_at_a_timeout_even_if_init_was_stopped(user_jar):
     assert others() == {}
 
 
+@pytest.mark.both_seals
 @alone
 def test_signals_stay_inside_or_the_record_says_that_they_do_not(jar):
     script = f"kill -0 {sibling(jar, inside=True)}"

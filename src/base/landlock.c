@@ -7,7 +7,6 @@
 
 #define ASK_VERSION 1
 #define RULE_PATH_BENEATH 1
-#define LANDLOCK_TRUNCATES 3
 #define LANDLOCK_SOCKETS 9
 
 int landlock_version(void)

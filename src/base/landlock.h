@@ -24,8 +24,9 @@ enum {
 	SCOPE_SIGNALS = 1 << 1,
 };
 
-/* The first version that lets a file move to another folder, and the first with scopes. */
+/* The first versions that let a file move to another folder, guard truncation, and have scopes. */
 #define LANDLOCK_MOVES 2
+#define LANDLOCK_TRUNCATES 3
 #define LANDLOCK_SCOPES 6
 
 struct ruleset {

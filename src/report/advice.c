@@ -305,7 +305,7 @@ static char *describe_notice(const struct notice *notice, const struct plan *pla
 			"the jar's tmpfs is full: pass a larger --tmpfs-size, or --write DIR for large output");
 	case NOTICE_DISK_FULL:
 		return xstrdup(
-			"the disk with belljar's copy of a write path is full: set TMPDIR to a folder on a larger one");
+			"the disk with belljar's copy of your files is full: set TMPDIR to a folder on a larger one");
 	default:
 		return discards_describe(&outcome->discards, plan, "pass");
 	}

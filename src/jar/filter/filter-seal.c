@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -58,25 +59,51 @@ static void kill_orphans(void)
 	}
 }
 
-/* In the jar's folder such a path is a link. What takes its place has no way out. */
-static void check_write_links(const struct plan *plan, struct outcome *outcome)
+static void fail_replaced(const struct mount *mount, struct outcome *outcome)
 {
-	FOR_EACH(mount, &plan->mounts) {
-		AUTO_FREE char *parent = path_parent(mount->path);
-		AUTO_FREE char *link = xasprintf("%s%s", plan->folder, mount->path);
-		const struct mount *holder = mounts_holder(&plan->mounts, parent);
-		AUTO_ERROR struct error error = { 0 };
-		struct stat st;
+	AUTO_ERROR struct error error = { 0 };
 
-		if (mount->kind != MOUNT_WRITE || mount->moves || !holder || !holder->moves ||
-		    lstat(link, &st) < 0 || S_ISLNK(st.st_mode))
-			continue;
-		error_set(&error, 0, "the command replaced %s, and the filter seal cannot follow",
-			  mount->path);
-		error_remedy(&error, "give --write the folder that holds it");
-		outcome_fail(outcome, &error);
-		outcome->has_stranded_files = true;
+	error_set(&error, 0, "the command replaced %s, and the filter seal cannot follow",
+		  mount->path);
+	error_remedy(&error, "give --write the folder that holds it");
+	outcome_fail(outcome, &error);
+	outcome->has_stranded_files = true;
+}
+
+static void fail_to_find(const struct mount *mount, struct outcome *outcome)
+{
+	AUTO_ERROR struct error error = { 0 };
+
+	if (errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR || errno == ELOOP) {
+		fail_replaced(mount, outcome);
+		return;
 	}
+	error_set(&error, errno, "cannot read what the command left in %s", mount->path);
+	error_remedy(&error, "check `ulimit -n` and the free memory, and run again");
+	outcome_fail(outcome, &error);
+}
+
+/* In the jar's folder such a path is a link or an empty cover. What takes its place stays there. */
+static void check_placeholder(const struct plan *plan, const struct mount *mount, int folder,
+			      struct outcome *outcome)
+{
+	AUTO_FREE char *parent = path_parent(mount->path);
+	const struct mount *holder = mounts_holder(&plan->mounts, parent);
+
+	if (mount->moves || !holder || !holder->moves || mount->kind >= MOUNT_FOLDER ||
+	    (mount->kind != MOUNT_WRITE && holder->kind != MOUNT_WRITE))
+		return;
+
+	AUTO_CLOSE int fd = fd_open_below(folder, mount->path, O_PATH);
+	struct stat st;
+
+	if (fstat(fd, &st) < 0 || S_ISLNK(st.st_mode))
+		return;
+	if (mount->kind == MOUNT_WRITE)
+		fail_replaced(mount, outcome);
+	else if (S_ISDIR(st.st_mode) ? st.st_mode & S_IWUSR : st.st_size)
+		notices_add(&outcome->notices,
+			    (struct notice){ NOTICE_OVERRIDDEN, mount->path, mount->why });
 }
 
 static void ended(struct trees *trees, struct outcome *outcome)
@@ -85,11 +112,16 @@ static void ended(struct trees *trees, struct outcome *outcome)
 		kill_orphans();
 	if (trees->root < 0)
 		return;
-	check_write_links(trees->plan, outcome);
+	FOR_EACH(tree, trees)
+		if (tree_is_compared(tree) && mend_top(tree, trees->root) < 0 &&
+		    !tree_is_stand_in(tree))
+			fail_to_find(tree->mount, outcome);
+	FOR_EACH(mount, &trees->plan->mounts)
+		check_placeholder(trees->plan, mount, trees->root, outcome);
 	FOR_EACH(tree, trees) {
 		AUTO_ERROR struct error error = { 0 };
 
-		if (!tree_is_compared(tree) || mend_back(tree, trees->root) == 0)
+		if (!tree_is_compared(tree) || mend_back(tree) == 0)
 			continue;
 		error_set(&error, errno, "cannot take the copy's own path out of %s",
 			  tree->mount->path);

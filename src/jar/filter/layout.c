@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "jar/builder/replace.h"
 #include "jar/filter/set-up.h"
+#include "plan/filter/fit.h"
 #include "plan/filter/moved.h"
 #include "plan/system.h"
 
@@ -23,7 +24,8 @@
 /* In its upper two, tools keep locks and indexes that they rewrite. */
 #define CACHE_FILE_MAX (1 << 20)
 
-static int outline(int dir, const char *name, const char *host, int levels, bool copies);
+static int outline(const struct plan *plan, int dir, const char *name, const char *host, int levels,
+		   bool copies);
 
 static int copy_file(int dir, const char *name, const char *host, const struct stat *st)
 {
@@ -40,17 +42,21 @@ static int copy_file(int dir, const char *name, const char *host, const struct s
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): @levels bounds it. */
-static int outline_entry(int dir, const struct dirent *entry, const char *host, int levels,
-			 bool copies)
+static int outline_entry(const struct plan *plan, int dir, const struct dirent *entry,
+			 const char *host, int levels, bool copies)
 {
 	struct stat st = { 0 };
 
+	/* init could read it, and the command must not. */
+	if (overrides_find(&plan->overrides, host))
+		return 0;
+	levels = mounts_covers(&plan->mounts, host) ? 0 : levels;
 	copies = copies && levels > 0;
 	if (levels > 0 && (copies || entry->d_type != DT_REG))
 		lstat(host, &st);
 	/* Go's modules are read-only as they are, and `embed` refuses a file that is a link. */
 	if (S_ISDIR(st.st_mode) && (st.st_mode & S_IWUSR))
-		return outline(dir, entry->d_name, host, levels, copies);
+		return outline(plan, dir, entry->d_name, host, levels, copies);
 	if (copies && S_ISREG(st.st_mode) && st.st_size <= CACHE_FILE_MAX)
 		return copy_file(dir, entry->d_name, host, &st);
 	return symlinkat(host, dir, entry->d_name);
@@ -60,7 +66,8 @@ static int outline_entry(int dir, const struct dirent *entry, const char *host, 
  * Makes a folder that takes new entries, and has a link to each of the host's.
  * NOLINTNEXTLINE(misc-no-recursion): @levels bounds it.
  */
-static int outline(int dir, const char *name, const char *host, int levels, bool copies)
+static int outline(const struct plan *plan, int dir, const char *name, const char *host, int levels,
+		   bool copies)
 {
 	AUTO_CLOSEDIR DIR *listing = fd_opendir(AT_FDCWD, host);
 	AUTO_CLOSE int folder =
@@ -69,14 +76,14 @@ static int outline(int dir, const char *name, const char *host, int levels, bool
 	for (const struct dirent *entry; folder >= 0 && listing && (entry = fd_readdir(listing));) {
 		AUTO_FREE char *path = path_join(host, entry->d_name);
 
-		if (outline_entry(folder, entry, path, levels - 1, copies) < 0)
+		if (outline_entry(plan, folder, entry, path, levels - 1, copies) < 0)
 			return -1;
 	}
 	return folder < 0 ? -1 : 0;
 }
 
 /* Opens the folder that is to hold @path. A link on the way to it becomes an outline. */
-static int open_parent(int folder, const char *path)
+static int open_parent(const struct plan *plan, int folder, const char *path)
 {
 	AUTO_FREE char *parent = path_parent(path);
 	AUTO_CLOSE int dir = fd_open_below(folder, parent, O_PATH | O_DIRECTORY);
@@ -94,7 +101,7 @@ static int open_parent(int folder, const char *path)
 		if (dir >= 0)
 			continue;
 		if ((errno == ENOENT ? mkdirat(above, name, 0755)
-				     : unlinkat(above, name, 0) ?: outline(above, name, host, 1, false)) == 0)
+				     : unlinkat(above, name, 0) ?: outline(plan, above, name, host, 1, false)) == 0)
 			dir = fd_open_below(above, name, O_PATH | O_DIRECTORY);
 	}
 	return fd_take(&dir);
@@ -125,18 +132,18 @@ static int lay_tree(const struct jar *jar, const struct mount *mount, int dir, e
 	return top < 0 ? -1 : replace_in_layer(plan, mount, top, -1);
 }
 
-static int lay_cache(const struct mount *mount, int dir, const char *name)
+static int lay_cache(const struct plan *plan, const struct mount *mount, int dir, const char *name)
 {
 	if (!S_ISDIR(mount->mode))
 		return symlinkat(mount->path, dir, name);
 	/* Go's has thousands of files in its second level, and never rewrites one. */
 	if (!mount->stamp)
-		return outline(dir, name, mount->path, CACHE_LEVELS, true);
+		return outline(plan, dir, name, mount->path, CACHE_LEVELS, true);
 
 	AUTO_FREE char *stamp = path_join(name, mount->stamp);
 	AUTO_FREE char *now = xasprintf("%" PRIu64 "\n", clock_read(CLOCK_REALTIME));
 
-	if (outline(dir, name, mount->path, 2, false) < 0 ||
+	if (outline(plan, dir, name, mount->path, 2, false) < 0 ||
 	    (unlinkat(dir, stamp, 0) < 0 && errno != ENOENT))
 		return -1;
 	return file_create(dir, stamp, now, 0644);
@@ -144,8 +151,6 @@ static int lay_cache(const struct mount *mount, int dir, const char *name)
 
 static int lay_own(const struct plan *plan, const struct mount *mount, int dir, const char *name)
 {
-	AUTO_FREE char *text = moved_text(plan, mount->text ?: "");
-
 	if (mount->kind == MOUNT_LINK) {
 		AUTO_FREE char *target = mount->moves && *mount->text == '/'
 						 ? xasprintf("%s%s", plan->folder, mount->text)
@@ -156,9 +161,12 @@ static int lay_own(const struct plan *plan, const struct mount *mount, int dir, 
 	if (mount->kind == MOUNT_HIDE)
 		return S_ISDIR(mount->mode) ? mkdirat(dir, name, 0555)
 					    : file_create(dir, name, "", 0444);
-	if (!S_ISDIR(mount->mode))
-		return file_create(dir, name, text, 0644);
-	return mkdirat(dir, name, mount->mode & ACCESSPERMS);
+	if (S_ISDIR(mount->mode))
+		return mkdirat(dir, name, mount->mode & ACCESSPERMS);
+
+	AUTO_FREE char *text = moved_text(plan, mount->text ?: "");
+
+	return file_create(dir, name, text, 0644);
 }
 
 static int lay_in(const struct jar *jar, const struct mount *mount, int dir, struct error *error)
@@ -169,7 +177,7 @@ static int lay_in(const struct jar *jar, const struct mount *mount, int dir, str
 	if (unlinkat(dir, name, 0) < 0 && errno == EISDIR && unlinkat(dir, name, AT_REMOVEDIR) < 0)
 		return -1;
 	if (mount->kind == MOUNT_CACHE)
-		return lay_cache(mount, dir, name);
+		return lay_cache(jar->plan, mount, dir, name);
 	if (mount_shows_host(mount))
 		return mount->moves ? lay_tree(jar, mount, dir, TREE_COPY, error)
 				    : symlinkat(mount->path, dir, name);
@@ -182,7 +190,7 @@ static int lay_in(const struct jar *jar, const struct mount *mount, int dir, str
 /* A folder of a copy has its original's mode, which may forbid a new entry. */
 static int lay(const struct jar *jar, const struct mount *mount, int folder, struct error *error)
 {
-	AUTO_CLOSE int dir = open_parent(folder, mount->path);
+	AUTO_CLOSE int dir = open_parent(jar->plan, folder, mount->path);
 	struct stat st;
 
 	if (dir < 0 || fstat(dir, &st) < 0)
@@ -207,6 +215,29 @@ static bool needs_entry(const struct plan *plan, const struct mount *mount)
 	return mount->kind != MOUNT_SHARED && (mount->rank != RANK_SYSTEM || streq(parent, "/"));
 }
 
+/* A copy has its own already. In the system, only git can be sent to look here. */
+static bool needs_outline(const struct plan *plan, const struct override *override)
+{
+	const struct mount *holder = mounts_holder(&plan->mounts, override->path);
+
+	if (holder->moves && holder->kind != MOUNT_CACHE)
+		return false;
+	return holder->rank == RANK_SYSTEM ? fit_is_git_config(override)
+					   : needs_entry(plan, holder);
+}
+
+/* The host's file is closed to the command, but a path through the jar's folder finds the plan's.
+ */
+static int lay_override(const struct plan *plan, const struct override *override, int folder)
+{
+	AUTO_CLOSE int dir = open_parent(plan, folder, override->path);
+
+	if (dir < 0)
+		return -1;
+	return override->text ? file_create(dir, path_name(override->path), override->text, 0644)
+			      : 0;
+}
+
 int layout_fill(const struct jar *jar, int folder, struct error *error)
 {
 	const struct plan *plan = jar->plan;
@@ -220,6 +251,9 @@ int layout_fill(const struct jar *jar, int folder, struct error *error)
 				       ? -1
 				       : error_set(error, errno, "cannot prepare %s", mount->path);
 	}
+	FOR_EACH(override, &plan->overrides)
+		if (needs_outline(plan, override) && lay_override(plan, override, folder) < 0)
+			return error_set(error, errno, "cannot prepare %s", override->path);
 	if (mkdirat(folder, "tmp", 0755) < 0 && errno != EEXIST)
 		return error_set(error, errno, "cannot prepare the jar's TMPDIR");
 	return 0;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -47,9 +48,10 @@ static bool may_name_the_project(const struct tree *tree, const struct original 
 		return S_ISLNK(original->host.mode);
 
 	AUTO_FREE char *path = xasprintf("/%s", original->path);
+	AUTO_FREE char *full = path_join(tree->mount->path, original->path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
-		if (fnmatch(globs[i], path, 0) == 0)
+		if (fnmatch(globs[i], full, 0) == 0)
 			return true;
 	return strstr(path, "/bin/") && is_in_virtualenv(tree, path);
 }
@@ -129,34 +131,84 @@ static int rewrite_originals(const struct tree *tree, translation *for_link, tra
 
 int mend_copy(struct tree *tree)
 {
+	if (S_ISDIR(tree->mount->mode) && tree_is_compared(tree) &&
+	    (tree->top = fd_open_below(tree->slot, tree_name(tree), O_PATH)) < 0)
+		return -1;
 	return rewrite_originals(tree, moved_path, moved_text);
 }
 
-/* A folder that has gone counts as emptied, and a file as unchanged: so it is with a mount. */
-static int find_top(struct tree *tree, int folder)
+/* A mount goes along with the folder above it, and so a top that was renamed is still the tree. */
+static int fetch_top(const struct tree *tree)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", tree->top);
+	struct stat held, named;
+
+	if (fstat(tree->top, &held) < 0)
+		return -1;
+	if (fstatat(tree->slot, tree_name(tree), &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    named.st_ino == held.st_ino)
+		return 0;
+
+	AUTO_FREE char *now = fd_readlink(AT_FDCWD, link);
+
+	if (!now)
+		return -1;
+	/* It has been deleted. Not every file system shows that in the count of links. */
+	if (lstat(now, &named) < 0 || named.st_ino != held.st_ino)
+		return 0;
+	/* This replaces nothing but an empty folder. */
+	return renameat(AT_FDCWD, now, tree->slot, tree_name(tree));
+}
+
+/* The command may have closed the folders on the way. NOLINTNEXTLINE(misc-no-recursion) */
+static int reach_folder(int folder, const char *path)
+{
+	if (streq(path, "/"))
+		return fd_open_below(folder, "", O_PATH);
+
+	AUTO_FREE char *parent = path_parent(path);
+	AUTO_CLOSE int above = reach_folder(folder, parent);
+	AUTO_CLOSE int dir = above < 0 ? -1 : fd_make_folders(above, path_name(path), ACCESSPERMS);
+	struct stat st;
+
+	if (dir < 0 || fstat(dir, &st) < 0)
+		return -1;
+	/* Root without CAP_FOWNER may not, and has no need to. */
+	if (!(st.st_mode & S_IXUSR))
+		fchmodat(above, path_name(path), (st.st_mode & ALLPERMS) | S_IRWXU, 0);
+	return fd_take(&dir);
+}
+
+int mend_top(struct tree *tree, int folder)
 {
 	AUTO_FREE char *parent = path_parent(tree->mount->path);
 	mode_t mask = umask(0);
-	AUTO_CLOSE int slot = fd_make_folders(folder, parent + 1, ACCESSPERMS);
-	int made = slot < 0 ? -1
-		   : S_ISDIR(tree->mount->mode)
-			   ? mkdirat(slot, tree_name(tree), tree->mount->mode & ALLPERMS)
-			   : 0;
+	AUTO_CLOSE int slot = reach_folder(folder, parent);
+	struct stat st;
 
 	umask(mask);
-	if (made < 0 && errno != EEXIST)
+	tree->is_gone = true;
+	if (slot < 0)
 		return -1;
 	fd_close(&tree->slot);
 	tree->slot = fd_take(&slot);
-	tree->is_gone = faccessat(tree->slot, tree_name(tree), F_OK, AT_SYMLINK_NOFOLLOW) < 0;
-	return 0;
+	if (tree->top >= 0 && fetch_top(tree) < 0)
+		return -1;
+	if (S_ISDIR(tree->mount->mode) && mkdirat(tree->slot, tree_name(tree), 0) == 0 &&
+	    fchmodat(tree->slot, tree_name(tree), tree->mount->mode & ALLPERMS, 0) < 0)
+		return -1;
+	if (fstatat(tree->slot, tree_name(tree), &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT && !S_ISDIR(tree->mount->mode) ? 0 : -1;
+	errno = EEXIST;
+	tree->is_gone = (st.st_mode ^ tree->mount->mode) & S_IFMT;
+	return tree->is_gone ? -1 : 0;
 }
 
-int mend_back(struct tree *tree, int folder)
+int mend_back(struct tree *tree)
 {
 	AUTO(differences_clear) struct differences differences = { 0 };
 
-	if (find_top(tree, folder) < 0 || rewrite_originals(tree, moved_back, moved_back) < 0)
+	if (rewrite_originals(tree, moved_back, moved_back) < 0)
 		return -1;
 	/* What cannot be read here cannot be carried out either, and is reported then. */
 	if (tree->mount->kind == MOUNT_WRITE || tree->plan->keep.len)

@@ -11,7 +11,11 @@
 int mend_copy(struct tree *tree);
 
 /*
- * Undoes that, also in each text file and link that will be carried out. First it finds the tree's
- * top again in the run's @folder: unlike a mount, the command could delete it.
+ * Finds the tree's top again in the run's @folder: unlike a mount, the command could rename or
+ * delete it. A folder that has gone counts as emptied, and a file as unchanged. It fails if
+ * something else has taken the place of a top that still exists, or is of another kind.
  */
-int mend_back(struct tree *tree, int folder);
+int mend_top(struct tree *tree, int folder);
+
+/* Undoes mend_copy(), also in each text file and link that will be carried out. */
+int mend_back(struct tree *tree);

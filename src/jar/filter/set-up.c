@@ -50,6 +50,7 @@ static int forget(struct filter_init *self, struct error *error)
 
 static int make_folder(struct filter_init *self, struct error *error)
 {
+	umask(022);
 	self->folder = folder_make(self->plan, error);
 	return self->folder < 0 ? -1 : 0;
 }
@@ -93,8 +94,6 @@ static int fill_folder_and_make_ruleset(struct filter_init *self, struct error *
 	pthread_t thread;
 	bool aside = pthread_create(&thread, NULL, make_ruleset, &job) == 0;
 
-	umask(022);
-
 	int result = layout_fill(self->init->jar, self->folder, error);
 
 	if (aside)
@@ -127,6 +126,8 @@ static int open_watcher(struct filter_init *self, struct error *error)
 	if (!self->nested)
 		confinement->sets |= FILTER_BASE | FILTER_IO_URING | FILTER_SEAL |
 				     (geteuid() == 0 ? FILTER_NEW_SET_ID : 0);
+	if (!self->nested && landlock_version() < LANDLOCK_TRUNCATES)
+		confinement->sets |= FILTER_BLIND_TRUNCATION;
 	confinement->more = self->nested ? NULL : &traps_rules;
 	confinement->listen = traps_listen;
 	confinement->data = &self->traps;

@@ -130,9 +130,11 @@ static void choose(const struct tree *tree, bool list_changes, struct difference
 		if (wanted && change->overridden) {
 			const struct override *override = tree_override(tree, change->path);
 
-			notices_add(&outcome->notices,
-				    (struct notice){ NOTICE_OVERRIDDEN, override->path,
-						     override->why });
+			/* Below a `write`, a folder of cached results starts empty in every run. */
+			if (is_workspace || override->withheld || !S_ISDIR(override->mode))
+				notices_add(&outcome->notices,
+					    (struct notice){ NOTICE_OVERRIDDEN, override->path,
+							     override->why });
 			wanted = false;
 		}
 		if (wanted && is_workspace && S_ISLNK(change->st.st_mode) && !change->minor &&
@@ -149,6 +151,20 @@ static void choose(const struct tree *tree, bool list_changes, struct difference
 	if (links_left)
 		notices_add(&outcome->notices,
 			    (struct notice){ NOTICE_LINKS_LEFT, .count = links_left });
+}
+
+static void name_lost_writes(const struct tree *stand_in, const struct differences *differences,
+			     struct outcome *outcome)
+{
+	const struct mount *mount = stand_in->mount;
+
+	FOR_EACH(change, differences) {
+		if (change->minor)
+			continue;
+		notices_add(&outcome->notices,
+			    (struct notice){ NOTICE_OVERRIDDEN, mount->path, mount->why });
+		return;
+	}
 }
 
 static void take_changes(const struct tree *tree, struct differences *differences,
@@ -170,6 +186,8 @@ static void take_changes(const struct tree *tree, struct differences *difference
 			notices_add(&outcome->notices,
 				    (struct notice){ NOTICE_UNREADABLE, tree->mount->path });
 	}
+	if (tree_is_stand_in(tree))
+		name_lost_writes(tree, differences, outcome);
 	choose(tree, list_changes, differences, outcome);
 	copy_out(tree, differences, outcome);
 }

@@ -53,6 +53,7 @@ int trees_add(struct trees *trees, struct message *made, uint64_t deadline, stru
 		.mount = &trees->plan->mounts.items[made->value],
 		.slot = fd_take(&made->fd),
 		.host = trees->host,
+		.top = -1,
 		.made = (int64_t)clock_read(CLOCK_REALTIME),
 	};
 	if (tree_is_workspace(tree))

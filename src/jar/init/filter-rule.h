@@ -36,7 +36,8 @@ enum {
 	/* BPF_JSET on the mode of open(), which counts only if the flags before it create. */
 	TEST_CREATES = -1,
 	TEST_NOT_NULL = -2,
-	TEST_OPTION = -3, /* BPF_JEQ, on the level before it too: the value is an OPTION() */
+	TEST_OPTION = -3,    /* BPF_JEQ, on the level before it too: the value is an OPTION() */
+	TEST_TRUNCATES = -4, /* BPF_JEQ, on O_TRUNC and the access mode in the flags of open() */
 };
 
 #define OPTION(level, name) ((level) << 16 | (name))

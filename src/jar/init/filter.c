@@ -114,8 +114,13 @@ static void emit_test(struct filter *program, const struct rule *rule)
 		emit(program, has_bit, value, 2, 0);
 	}
 	emit_load_argument(program, rule->argument);
-	emit(program, rule->test == BPF_JEQ || rule->test == TEST_OPTION ? equals : has_bit, value,
-	     0, 1);
+	if (rule->test == TEST_TRUNCATES)
+		emit(program, BPF_ALU | BPF_AND | BPF_K, O_TRUNC | O_WRONLY | O_RDWR, 0, 0);
+
+	bool whole =
+		rule->test == BPF_JEQ || rule->test == TEST_OPTION || rule->test == TEST_TRUNCATES;
+
+	emit(program, whole ? equals : has_bit, value, 0, 1);
 }
 
 /* Finds the call's number in the accumulator, and leaves it there. */

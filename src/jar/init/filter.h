@@ -17,6 +17,7 @@ enum {
 	FILTER_LISTEN = 1 << 6,	    /* the calls below go to a listener, and are not refused */
 	FILTER_NEW_SET_ID = 1 << 7, /* files that are set-id from the start */
 	FILTER_SEAL = 1 << 8, /* the filter seal's own table, whose calls go to a listener too */
+	FILTER_BLIND_TRUNCATION = 1 << 9, /* of a file that is not opened for writing */
 };
 
 enum call_name {

@@ -9,6 +9,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/config.h"
+#include "plan/git/repositories.h"
 #include "plan/system.h"
 #include "plan/tools/toolchain.h"
 
@@ -41,26 +43,58 @@ static bool holds_protected(const struct plan *plan, const char *folder)
 	return false;
 }
 
+/* The plan has no cover in a scratch folder, as a fresh one would need none. */
+static bool holds_hidden(const struct plan *plan, const char *scratch)
+{
+	FOR_EACH(value, &plan->settings->hide) {
+		AUTO_ERROR struct error error = { 0 };
+		AUTO_FREE char *path = value_to_path(value, &error);
+		AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+
+		if (real && (path_below(real, scratch) || path_below(scratch, real)))
+			return true;
+	}
+	return false;
+}
+
 /* Suites write to these by name, so they are the host's unless that would open too much. */
 static bool may_share(const struct plan *plan, const struct mount *mount)
 {
 	return mount->rank == RANK_JAR &&
 	       (streq(mount->path, "/tmp") || streq(mount->path, "/dev/shm")) &&
 	       !(plan->host_home && streq(plan->host_home, mount->path)) &&
-	       !holds_protected(plan, mount->path);
+	       !holds_protected(plan, mount->path) && !holds_hidden(plan, mount->path);
+}
+
+static const struct mount *find_copy_around(const struct plan *plan, const struct mount *mount)
+{
+	AUTO_FREE char *parent = path_parent(mount->path);
+	const struct mount *holder = mounts_holder(&plan->mounts, parent);
+
+	if (!holder || !holder->moves)
+		return NULL;
+	return mount_shows_host(holder) || plan_is_workspace(plan, holder) ? holder : NULL;
+}
+
+/*
+ * git would take a link in its place for a change, and commit that. A folder that the user names
+ * stays a link: it may be large, or hold sockets.
+ */
+static bool must_copy_to_read(const struct plan *plan, const struct mount *mount)
+{
+	const struct mount *copy = find_copy_around(plan, mount);
+
+	return copy && copy->kind != MOUNT_CACHE && mount_shows_host(copy) &&
+	       (S_ISREG(mount->mode) || (S_ISDIR(mount->mode) && mount->rank == RANK_JAR));
 }
 
 /* Without capabilities, root cannot write to another user's files either. */
 static bool must_copy(const struct plan *plan, const struct mount *mount)
 {
-	AUTO_FREE char *parent = path_parent(mount->path);
-	const struct mount *holder = mounts_holder(&plan->mounts, parent);
-
 	if (system_is_kernel_path(mount->path) || !(S_ISDIR(mount->mode) || S_ISREG(mount->mode)))
 		return false;
 	/* There it would be a link, which `rm -r` or a rename replaces without a word. */
-	if (holder && holder->moves &&
-	    (mount_shows_host(holder) || plan_is_workspace(plan, holder)))
+	if (find_copy_around(plan, mount))
 		return true;
 	return (plan->caller.uid == 0 && mount->uid != 0 && !(mount->mode & S_IWOTH)) ||
 	       holds_protected(plan, mount->path);
@@ -77,6 +111,8 @@ static int choose_moves(struct plan *plan, struct error *error)
 			mount->kind = MOUNT_SHARED;
 		} else if (mount->kind == MOUNT_WRITE) {
 			mount->moves = must_copy(plan, mount);
+		} else if (mount->kind == MOUNT_READ) {
+			mount->moves = must_copy_to_read(plan, mount);
 		} else {
 			mount->moves = mount->kind == MOUNT_SCRATCH || mount->kind == MOUNT_CACHE ||
 				       mount->kind == MOUNT_THROWAWAY || mount->kind == MOUNT_FILE;
@@ -124,6 +160,25 @@ static void drop_unused_caches(struct plan *plan)
 			mount->kind = MOUNT_SCRATCH;
 }
 
+bool fit_is_git_config(const struct override *override)
+{
+	return override->text && path_below(override->path, "/etc") &&
+	       streq(override->why, GIT_TOKEN_WHY);
+}
+
+/* git gives up if it cannot read the system's config, so it gets the one without the secret. */
+static void point_to_git_config(struct plan *plan)
+{
+	FOR_EACH(override, &plan->overrides) {
+		if (!fit_is_git_config(override) || env_get(&plan->env, "GIT_CONFIG_SYSTEM"))
+			continue;
+
+		AUTO_FREE char *path = xasprintf("%s/etc/gitconfig", plan->folder);
+
+		env_set(&plan->env, "GIT_CONFIG_SYSTEM", path, "the real one holds a token");
+	}
+}
+
 static bool is_public(const char *path)
 {
 	struct stat st;
@@ -139,8 +194,8 @@ static bool takes_root(const struct mount *mount)
 		return !mount->moves && mount->as_owner &&
 		       !(S_ISSOCK(mount->mode) && (mount->mode & S_IWOTH) &&
 			 is_public(mount->path));
-	return (mount->kind == MOUNT_READ || mount->kind == MOUNT_CACHE) && mount->as_owner &&
-	       !is_public(mount->path);
+	return ((mount->kind == MOUNT_READ && !mount->moves) || mount->kind == MOUNT_CACHE) &&
+	       mount->as_owner && !is_public(mount->path);
 }
 
 static void choose_user(struct plan *plan)
@@ -205,5 +260,8 @@ int fit_plan(struct plan *plan, struct error *error)
 	editable_add_paths(plan);
 	move_links(plan);
 	choose_user(plan);
-	return choose_folder(plan, error);
+	if (choose_folder(plan, error) < 0)
+		return -1;
+	point_to_git_config(plan);
+	return 0;
 }

@@ -13,5 +13,8 @@
 /* The last step of such a plan: what moves, whom the command runs as, and where that folder is. */
 int fit_plan(struct plan *plan, struct error *error);
 
+/* Whether it is git's config in /etc, or a file that that includes. */
+bool fit_is_git_config(const struct override *override);
+
 /* Points Python at the copy where an installation outside the workspace leads into it. */
 void editable_add_paths(struct plan *plan);

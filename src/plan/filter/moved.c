@@ -14,6 +14,8 @@ static bool moves(const struct plan *plan, const char *start, bool in_text)
 {
 	const struct mount *holder = NULL;
 
+	if (text_after(start, plan->folder))
+		return false;
 	/* They are sorted, so the innermost comes last. */
 	FOR_EACH(mount, &plan->mounts) {
 		const char *rest = text_after(start, mount->path);

@@ -12,7 +12,6 @@
 
 #define CONFIGS_MAX 100
 #define NAME_DEPTH_MAX 16 /* of a submodule's or a branch's name */
-#define WHY "a token for git"
 #define EXCLUDE_MAX (4 << 20)
 
 /*
@@ -158,14 +157,14 @@ static void withhold_store(struct withholder *withholder, const struct git_entry
 	AUTO_FREE char *name = xstrndup(value, strcspn(value, "'\""));
 	AUTO_FREE char *path = git_config_path(top, name);
 
-	withhold(withholder, path, LEAVE_OUT, WHY);
+	withhold(withholder, path, LEAVE_OUT, GIT_TOKEN_WHY);
 }
 
 static void notice_log(void *data, const char *folder, const char *name)
 {
 	AUTO_FREE char *path = path_join(folder, name);
 
-	withhold(data, path, REDACT_URLS, WHY);
+	withhold(data, path, REDACT_URLS, GIT_TOKEN_WHY);
 }
 
 /* `git pull URL` notes the URL in the log of HEAD, and in that of each ref that it moves. */
@@ -175,8 +174,8 @@ static void withhold_logs(struct withholder *withholder, const char *folder, boo
 	AUTO_FREE char *head = path_join(folder, "logs/HEAD");
 	AUTO_FREE char *refs = path_join(folder, "logs/refs");
 
-	suspect |= withhold(withholder, fetched, REDACT_URLS, WHY) != NULL;
-	suspect |= withhold(withholder, head, REDACT_URLS, WHY) != NULL;
+	suspect |= withhold(withholder, fetched, REDACT_URLS, GIT_TOKEN_WHY) != NULL;
+	suspect |= withhold(withholder, head, REDACT_URLS, GIT_TOKEN_WHY) != NULL;
 	if (suspect)
 		scan_tree(&(struct scan){ withholder->error, notice_log, withholder }, refs,
 			  NAME_DEPTH_MAX);
@@ -189,7 +188,7 @@ static bool withhold_configs(struct withholder *withholder, const struct reposit
 	size_t before = withholder->plan->withheld.len;
 
 	FOR_EACH(path, &repository->configs)
-		withhold(withholder, *path, REDACT_GIT_CONFIG, WHY);
+		withhold(withholder, *path, REDACT_GIT_CONFIG, GIT_TOKEN_WHY);
 	FOR_EACH(entry, &repository->config) {
 		withhold_store(withholder, entry, repository->top ?: "/");
 		if (main_top)
@@ -207,7 +206,7 @@ static void withhold_tokens(struct withholder *withholder, const struct reposito
 	scan_glob(repository->folder, "*", &files, withholder->error);
 	FOR_EACH(file, &files)
 		if (strcasestr(path_name(*file), "config") && !streq(path_name(*file), "config"))
-			withhold(withholder, *file, REDACT_GIT_CONFIG, WHY);
+			withhold(withholder, *file, REDACT_GIT_CONFIG, GIT_TOKEN_WHY);
 }
 
 void repositories_withhold_clone(struct withholder *withholder, const char *folder)

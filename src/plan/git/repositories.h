@@ -4,6 +4,8 @@
 #include "plan/git/git.h"
 #include "plan/secrets/withhold.h"
 
+#define GIT_TOKEN_WHY "a token for git"
+
 struct repository {
 	char *folder;		  /* a real path: .git, or a submodule's or a worktree's */
 	char *top;		  /* its work tree, or NULL */

@@ -19,6 +19,7 @@ from .kernel import call_numbers
 from .lab import TIMEOUT
 
 CLONE_NEWPID = 0x20000000
+FRESH_PROC = pytest.param("fresh", marks=pytest.mark.namespaces_only("it takes a pid namespace"))
 EQUALS, ABOVE, HAS_BIT = 0x15, 0x25, 0x45  # BPF_JEQ, BPF_JGT and BPF_JSET
 
 _LOAD, _RETURN = 0x20, 0x06
@@ -57,6 +58,19 @@ def policy(*refusals):
     """A `before` that installs a seccomp filter, as a container's runtime does."""
     steps = [step for refusal in refusals for step in refusal.assemble()]
     return lambda: _with_program(steps, lambda at: kernel.prctl(_PR_SET_SECCOMP, _MODE_FILTER, at))
+
+
+def older_landlock(jar, version):
+    """An `env` under which belljar is told, and so uses, no later version of Landlock."""
+    library = jar.compile(f"""
+        #include <dlfcn.h>
+        long syscall(long number, long a, long b, long c, long d, long e, long f) {{
+            __typeof__(syscall) *real = dlsym(RTLD_NEXT, "syscall");
+            long result = real(number, a, b, c, d, e, f);
+            int asks = number == {call_numbers()["landlock_create_ruleset"]} && (int)c == 1;
+            return asks && result > {version} ? {version} : result;
+        }}""", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,now")
+    return {"LD_PRELOAD": library}
 
 
 def need_no_jar():

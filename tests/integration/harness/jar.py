@@ -34,6 +34,7 @@ from .lab import TIMEOUT, Lab, is_real_root, isolate
 from .terminal import Terminal
 
 ORDINARY_ID = 4242  # needs no account, and differs from the jar's 1000
+NOBODY = 65534
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 RUN_FOLDER = re.compile(r"(?:/[\w.-]+)*/belljar-[0-9a-f]{8}(?=/)")
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error:")
@@ -187,6 +188,7 @@ class Jar(_Runner):
     `home`, `workspace` (the current folder) and `elsewhere` (which no jar shows unasked) are
     sibling folders that the caller owns. `tools` is on PATH and holds `binary` and the probes.
     `belljar` starts a run under this seal in a line for the shell. `temp` is the caller's TMPDIR.
+    `inner_uid`, `read_only`, `not_shown` and `modes` hold what differs between the seals.
     """
 
     def __init__(self, lab, tools, caller, seal="namespaces"):
@@ -196,6 +198,10 @@ class Jar(_Runner):
         self.is_root = caller == "root"
         switch = is_real_root() and not self.is_root
         self.uid, self.gid = (ORDINARY_ID,) * 2 if switch else (os.geteuid(), os.getegid())
+        self.inner_uid = 1000 if self.has_mounts else NOBODY if self.is_root else self.uid
+        self.read_only = "EROFS" if self.has_mounts else "EACCES"
+        self.not_shown = "No such file" if self.has_mounts else "Permission denied"
+        self.modes = ["overlay", "copy"] if self.has_mounts else ["copy"]
         self.outside = Outside(self)
         self.before = None  # a `before` for every process
         self.home, self.workspace, self.elsewhere = (
@@ -266,6 +272,17 @@ class Jar(_Runner):
         path.symlink_to(target)
         os.lchown(path, self.uid, self.gid)
         return path
+
+    def live(self, name):
+        """Makes a folder in the workspace. Returns the `write` that shows it as it changes.
+
+        The filter seal would copy it, so there it is a link to a folder elsewhere.
+        """
+        if self.has_mounts:
+            return self.mkdir(name).name
+        if not (self.workspace / name).exists():
+            self.symlink(name, self.mkdir(self.elsewhere / name))
+        return self.elsewhere / name
 
     def own(self, path, uid=None):
         """Gives a whole tree to the caller, or to the user and group `uid`."""

@@ -15,12 +15,13 @@ import time
 from pathlib import Path
 
 from .hostile import await_orphans, others
+from .processes import children
 
 IN_UNMOUNT = 0x2000
 
 # The record and the kept file are each whole or old, whenever the run is cut short.
 OPTIONS = ["--record", "record.json", "--keep", "kept"]
-SCRIPT = "touch lost /tmp/lost /dev/shm/lost; echo new > f; mv f kept; setsid sleep 600 & kill $!"
+SCRIPT = "touch lost {}; echo new > f; mv f kept; setsid sleep 600 & kill $!"
 
 
 @contextlib.contextmanager
@@ -54,23 +55,29 @@ def leaving_nothing(jar):
         before = state()
         yield ["--read", jar.elsewhere]
         await_orphans()
+        if not jar.has_mounts:
+            jar.sh("true").check()  # it removes the folder of the last run, if that was killed
         assert state() == before, state() ^ before
 
 
 def many_runs(jar, runs, at_once, *options):
     """Each run writes a file under the same name as all others, and must find none there."""
-    script = "test ! -e f -a ! -e /tmp/f && : > f && : > /tmp/f && echo passed"
+    script = "test ! -e f -a ! -e $TMPDIR/f && : > f && : > $TMPDIR/f && echo passed"
     with leaving_nothing(jar) as shown:
         result = jar.outside.run(
-            "xargs", "-P", at_once, "-I{}", "belljar", *shown, *options, "--", "sh", "-c", script,
-            input="run\n" * runs, timeout=None, start_new_session=False,
+            "xargs", "-P", at_once, "-I{}", *jar.belljar.split(), *shown, *options, "--",
+            "sh", "-c", script, input="run\n" * runs, timeout=None, start_new_session=False,
         )
         assert others() == {}
     assert (result.check().stdout, result.stderr) == ("passed\n" * runs, ""), result.stderr
 
 
-def _kill_init():
-    """If there is one yet: the process that is pid 1 of a namespace below ours."""
+def _kill_init(jar, run):
+    """If there is one yet: pid 1 of a namespace below ours, or else the first child."""
+    if not jar.has_mounts:
+        with contextlib.suppress(OSError, IndexError):
+            os.kill(children(run.pid)[0], signal.SIGKILL)
+        return
     for pid in others():
         with contextlib.suppress(OSError):
             if f"NSpid:\t{pid}\t1\n" in Path(f"/proc/{pid}/status").read_text():
@@ -84,19 +91,23 @@ def many_kills(jar, kills, victim, *options):
     """
     kept, record = jar.write("kept", "old\n"), jar.write("record.json", "{}")
     chance, tally = random.Random(1), collections.Counter()
+    script = SCRIPT.format("/tmp/lost /dev/shm/lost" if jar.has_mounts else "$TMPDIR/lost")
     with leaving_nothing(jar) as shown:
         options = [*OPTIONS, *shown, *options]
-        jar.sh(SCRIPT, *options, start_new_session=False).check()
+        jar.sh(script, *options, start_new_session=False).check()
         span = 0.01
         for _ in range(100 * kills):
             if tally["killed"] == kills:
                 break
             kept.write_text("old\n")
-            run = jar.start(*options, "--", "sh", "-c", SCRIPT, start_new_session=False)
+            run = jar.start(*options, "--", "sh", "-c", script, start_new_session=False)
             time.sleep(chance.uniform(0, span))
             # The span follows the length of a run, which changes with the machine's load.
             span = max(0.001, span * (1.1 if run.poll() is None else 0.7))
-            (run.kill if victim == "belljar" else _kill_init)()
+            if victim == "belljar":
+                run.kill()
+            else:
+                _kill_init(jar, run)
             result = run.finish()
             await_orphans()
             assert kept.read_text() in ["old\n", "new\n"], (kept.read_text(), result)

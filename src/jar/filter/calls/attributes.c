@@ -45,19 +45,24 @@ static bool is_writable(const struct plan *plan, const char *path)
 	       *path_below(path, holder->path);
 }
 
-static int64_t judge_creation(const struct trap *trap)
+static int64_t judge_opening(const struct trap *trap)
 {
 	struct open_how how;
 
 	if (call_read(&trap->call, trap->arguments[2], &how, sizeof(how)) < 0)
 		return trap_failure();
-	return how.mode & SET_ID ? -EPERM : CALL_GOES_ON;
+
+	uint64_t mode = how.flags & (O_WRONLY | O_RDWR);
+
+	if ((how.flags & O_TRUNC) && mode != O_WRONLY && mode != O_RDWR)
+		return -EACCES;
+	return (how.mode & SET_ID) && geteuid() == 0 ? -EPERM : CALL_GOES_ON;
 }
 
 int64_t attributes_handle(const struct traps *traps, const struct trap *trap)
 {
 	if (trap->name == TRAP_OPENAT2)
-		return judge_creation(trap);
+		return judge_opening(trap);
 
 	const struct shape *shape = &shapes[trap->name];
 	uint64_t at = argument(trap, shape->path);

@@ -1,5 +1,6 @@
 /* The calls that the filter seal refuses, fakes or hands to init. All others run untouched. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/fs.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
@@ -18,6 +19,11 @@
 #define FAMILY(family) ANSWER(SYS_socket, COMPAT(359, 281), ALLOWED, BPF_JEQ, 0, family)
 #define SET_OPTION(level, name, error) \
 	ANSWER(SYS_setsockopt, COMPAT(366, 294), error, TEST_OPTION, 2, OPTION(level, name))
+#define TRUNCATION(native, compat, argument, mode)                                             \
+	{                                                                                      \
+		FILTER_BLIND_TRUNCATION, { native, compat }, EACCES, TEST_TRUNCATES, argument, \
+			O_TRUNC | (mode)                                                       \
+	}
 
 /* clang-format off */
 static const struct rule rules[] = {
@@ -73,7 +79,13 @@ static const struct rule rules[] = {
 	/* setxattrat(), removexattrat() and file_setattr(): programs fall back to those above. */
 	ANSWER(463, 463, ENOSYS), ANSWER(466, 466, ENOSYS), ANSWER(469, 469, ENOSYS),
 
-	/* Its mode lies in memory. */
+	/* Nor does it see these then. With both bits, a file is opened for ioctl() alone. */
+	TRUNCATION(LEGACY(open), 5, 1, O_RDONLY), TRUNCATION(LEGACY(open), 5, 1, O_WRONLY | O_RDWR),
+	TRUNCATION(SYS_openat, COMPAT(295, 322), 2, O_RDONLY),
+	TRUNCATION(SYS_openat, COMPAT(295, 322), 2, O_WRONLY | O_RDWR),
+
+	/* Its flags and its mode lie in memory. */
+	{ FILTER_BLIND_TRUNCATION, { SYS_openat2, 437 }, ENOSYS, .call = TRAP_OPENAT2 },
 	{ FILTER_NEW_SET_ID, { SYS_openat2, 437 }, ENOSYS, .call = TRAP_OPENAT2 },
 };
 /* clang-format on */

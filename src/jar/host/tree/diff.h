@@ -22,10 +22,11 @@ struct differences {
 	bool partial; /* a folder was not read */
 };
 
-/* Whether anything is taken from this tree. */
+/* Whether anything is taken from this tree, or a change is to be named. */
 static inline bool tree_is_compared(const struct tree *tree)
 {
-	return !tree->is_gone && (tree_is_workspace(tree) || tree->mount->kind == MOUNT_WRITE);
+	return !tree->is_gone && (tree_is_workspace(tree) || tree->mount->kind == MOUNT_WRITE ||
+				  tree_is_stand_in(tree));
 }
 
 void differences_clear(struct differences *differences);

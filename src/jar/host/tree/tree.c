@@ -16,6 +16,7 @@ void tree_clear(struct tree *tree)
 {
 	originals_clear(&tree->originals);
 	fd_close(&tree->slot);
+	fd_close(&tree->top);
 }
 
 const char *tree_name(const struct tree *tree)
@@ -27,7 +28,8 @@ bool tree_is_on_disk(const struct tree *tree)
 {
 	struct statfs fs;
 
-	return fstatfs(tree->slot, &fs) == 0 && fs.f_type != TMPFS_MAGIC;
+	/* What moves lies in the host's TMPDIR, of whatever kind that is. */
+	return tree->mount->moves || (fstatfs(tree->slot, &fs) == 0 && fs.f_type != TMPFS_MAGIC);
 }
 
 bool tree_lacks_disk_space(const struct tree *tree, int code)

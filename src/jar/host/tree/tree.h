@@ -14,7 +14,9 @@ struct tree {
 	int slot; /* the folder that holds it, as tree_name(). Of an overlay that is the upper layer
 		   */
 	int host; /* the host's root */
-	bool is_gone; /* it was one file that had moved, and the command has deleted it */
+	/* These two are for one that moves, as the command can rename or delete such a tree. */
+	int top;      /* the folder as it was copied, or -1 */
+	bool is_gone; /* nothing is left of it that could be taken */
 	int64_t made; /* by the wall clock */
 	/*
 	 * Of a copy, all its entries. Of another tree, what the host had that may be carried
@@ -30,6 +32,12 @@ const char *tree_name(const struct tree *tree);
 static inline bool tree_is_workspace(const struct tree *tree)
 {
 	return plan_is_workspace(tree->plan, tree->mount);
+}
+
+/* Whether it is a copy of a read-only path, which the command can write to all the same. */
+static inline bool tree_is_stand_in(const struct tree *tree)
+{
+	return tree->mount->kind == MOUNT_READ && tree->mount->moves;
 }
 
 bool tree_is_on_disk(const struct tree *tree);

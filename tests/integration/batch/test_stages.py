@@ -15,6 +15,8 @@ import pytest
 from harness import HOST, wait_until
 from harness.processes import children, in_lab, state
 
+pytestmark = pytest.mark.both_seals
+
 AWAIT = "until test -e sync/{}; do sleep 0.01; done"
 # No handler: Python would not run it for a signal that comes just as a sleep begins.
 PATIENT = """
@@ -32,9 +34,8 @@ PATIENT = """
 
 def write(jar, **stages):
     """A stage for each keyword: its `run` line, and perhaps further keys."""
-    jar.mkdir("sync")
     text = "".join(f"[stage {name}]\nrun = {run}\n" for name, run in stages.items())
-    jar.write("belljar.ini", f"[sandbox]\nwrite = sync\n{text}".encode())
+    jar.write("belljar.ini", f"[sandbox]\nwrite = {jar.live('sync')}\n{text}".encode())
 
 
 def verdicts(result):
@@ -63,8 +64,8 @@ def test_arguments_go_only_to_the_stages_that_were_named(user_jar):
 def test_results_reach_a_later_stage_only_through_write_and_keep(jar):
     write(
         jar,
-        a="touch sync/written kept lost /tmp/lost ~/lost\nkeep = kept",
-        b="ls -d sync/written kept lost /tmp/lost ~/lost 2>/dev/null || true\nneeds = a",
+        a="touch sync/written kept lost $TMPDIR/lost ~/lost\nkeep = kept",
+        b="ls -d sync/written kept lost $TMPDIR/lost ~/lost 2>/dev/null || true\nneeds = a",
     )
     assert jar.run("stage", "b").out.split() == ["kept", "sync/written"]
 
@@ -128,10 +129,11 @@ def test_a_request_that_runs_nothing_is_an_error(user_jar, args, words):
 
 
 def test_jobs_run_side_by_side_with_their_own_ports_and_files(jar):
-    jar.write("serve.py", """
+    port = 8000 if jar.has_mounts else 0  # the filter seal shares the host's
+    jar.write("serve.py", f"""
         import os, socket, sys, time
-        server = socket.create_server(("127.0.0.1", 8000))
-        for path in "/tmp/mine", "mine", "sync/" + sys.argv[1]:
+        server = socket.create_server(("127.0.0.1", {port}))
+        for path in os.environ["TMPDIR"] + "/mine", "mine", "sync/" + sys.argv[1]:
             os.mkdir(path)
         while len(os.listdir("sync")) < 3:
             time.sleep(0.01)
@@ -291,7 +293,7 @@ def test_ctrl_z_stops_the_stages_and_fg_resumes_them(user_jar, jobs):
     """)
     write(user_jar, a="python3 wait.py", b="true")
     terminal = user_jar.outside.terminal("bash", "--norc", "-i")
-    terminal.send(f"belljar stage --all --jobs {jobs}\n")
+    terminal.send(f"belljar stage --seal {user_jar.seal} --all --jobs {jobs}\n")
     await_files(user_jar, "a")
     [pid] = in_lab(user_jar.lab, "python")
     terminal.send("\x1a")

@@ -15,6 +15,8 @@ from harness.jar import wait_until
 from harness.processes import in_lab, state
 from harness.trees import need_overlay
 
+pytestmark = pytest.mark.both_seals
+
 NOISE = {f"NOISE_{number:03}": "x" for number in range(200)}
 
 
@@ -112,6 +114,7 @@ def test_a_path_that_must_be_writable(jar):
     jar.sh(script, *flags(result)).check()
 
 
+@pytest.mark.namespaces_only("it has no overlay")
 def test_a_hard_link_that_needs_a_copy(jar):
     need_overlay()
     furnish(jar)
@@ -278,6 +281,7 @@ def test_a_host_that_came_from_a_variable_is_not_printed(jar):
     assert "private" not in result.stderr
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 def test_a_jar_that_cannot_be_built_is_no_failure_of_the_command(user_jar):
     user_jar.write(user_jar.home / "big", "x" * 4_000_000)
     result = why(user_jar, "false", "--tmpfs-size", "1M").check(125)
@@ -397,6 +401,7 @@ def test_a_change_that_is_not_kept_fails_a_trial_as_it_does_a_run(user_jar):
     assert "in the normal jar (dirty), and in the most open one (dirty)" in result.stderr
 
 
+@pytest.mark.namespaces_only("it takes a mount in a folder that the host lacks")
 def test_a_missing_folder_to_write_is_not_made_in_a_read_only_workspace(jar):
     result = why(jar, "touch out/f && ! touch f", "--read", ".", "--write", "out").check()
     assert "already passes" in result.stderr and not any(jar.workspace.iterdir())
@@ -476,7 +481,8 @@ def test_ctrl_z_stops_the_trials_and_fg_resumes_them(user_jar, jobs):
 
     command, *options = umpire(user_jar, pass_once_resumed)
     terminal = user_jar.outside.terminal("bash", "--norc", "-i")
-    terminal.send(f"belljar why --jobs {jobs} {shlex.join(map(str, options))} -- {command}\n")
+    options += "--seal", user_jar.seal, "--jobs", jobs
+    terminal.send(f"belljar why {shlex.join(map(str, options))} -- {command}\n")
     wait_until(lambda: len(asked) == jobs)
     pids = in_lab(user_jar.lab, "python")
     assert len(pids) == jobs

@@ -10,7 +10,9 @@ import pytest
 from harness import kernel, wait_until
 from harness.hostile import small_disk
 from harness.lab import is_real_root
-from harness.trees import commit_all, need_overlay, snapshot
+from harness.trees import OVERLAY, commit_all, need_overlay, snapshot
+
+pytestmark = pytest.mark.both_seals
 
 
 def as_container_root(jar):
@@ -23,8 +25,11 @@ def container(root_jar):
     return as_container_root(root_jar)
 
 
-@pytest.fixture(params=["user-overlay", "user-copy", "root-overlay", "root-copy", "root-write"])
-def way(request):
+@pytest.fixture(params=[
+    *(pytest.param(way, marks=OVERLAY.marks) for way in ["user-overlay", "root-overlay"]),
+    "user-copy", "root-copy", "root-write",
+])
+def way(request, seal):
     """A jar, and the options that carry the folder `out` to the host."""
     caller, how = request.param.split("-")
     jar = request.getfixturevalue(f"{caller}_jar")
@@ -112,7 +117,7 @@ def test_a_tree_too_large_to_note_before_the_start_is_safe_too(user_jar):
 def test_parallel_stages_that_keep_one_file_lose_no_line(jar):
     jar.write("out/log", "old\n")
     meet = "touch sync/{0}; until [ -e sync/{1} ]; do sleep 0.01; done"
-    jar.write("belljar.ini", "[sandbox]\nkeep = out\nwrite = sync\n" + "".join(
+    jar.write("belljar.ini", f"[sandbox]\nkeep = out\nwrite = {jar.live('sync')}\n" + "".join(
         f"[stage {own}]\nrun = echo {own} >> out/log; {meet.format(own, other)}\n"
         for own, other in ["ab", "ba"]
     ))
@@ -295,7 +300,9 @@ def test_a_folder_that_cannot_be_listed_afterwards_is_an_error(container, option
     trace = ["strace", "-o", folder, "-y", "-e", "getdents64"]
     container.sh("mv out/old out/new", *options, prefix=trace)
     calls = [line for line in folder.read_text().splitlines() if line.startswith("getdents64")]
-    nth = 1 + next(at for at, line in enumerate(calls) if "/new>" in line)
+    firsts = [at for at, line in enumerate(calls) if "/new>" in line and not line.endswith("= 0")]
+    # The filter seal looks through what it will write back once before.
+    nth = 1 + firsts[not container.has_mounts and "--write" in options]
     container.outside.sh("test -e out/old || mv out/new out/old").check()
     failing = [*trace, "-e", f"inject=getdents64:error=EIO:when={nth}"]
     result = container.sh("mv out/old out/new", *options, prefix=failing)

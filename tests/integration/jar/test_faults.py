@@ -7,6 +7,7 @@ import collections
 import contextlib
 import errno
 import os
+import re
 import signal
 import subprocess
 
@@ -176,4 +177,68 @@ def sweep(jar, server, options, code):
 def test_a_failed_call_never_unseals_hangs_or_leaves_anything(jar, lab, settings, error):
     server = lab.tcp(HOST)
     sweep(jar, server, SETTINGS[settings], getattr(errno, error))
+    assert len(server.connections) == 1  # the control's
+
+
+class FilterTrial(Trial):
+    """That seal needs the one listener, so strace makes the faults: in each process at once."""
+
+    def run(self, call=None, nth=0, code=0):
+        fault = ["-e", f"inject={call}:error={code}:when={nth}"] if call else []
+        prefix = ["strace", "-f", "-b", "execve", "-qqq", "-o", self.log, *fault]
+        try:
+            return self.jar.run(*self.options, "--", *self.probe, prefix=prefix, timeout=PATIENCE,
+                                **self.how)
+        except subprocess.TimeoutExpired:
+            return None
+
+    def calls(self):
+        """The last run's calls as (name, nth), but for those that the first process starts with."""
+        rows = re.findall(r"^(\d+) +(\w+)\((.*)", self.log.read_text(), re.M)
+        start = next(at for at, row in enumerate(rows) if row[1] == "epoll_create1")
+        counts, calls = collections.Counter(), set()
+        for at, (process, name, _) in enumerate(rows):
+            counts[process, name] += 1
+            if at >= start and name not in INFALLIBLE:
+                calls.add((name, counts[process, name]))
+        return sorted(calls)
+
+
+@alone
+def sweep_filter(jar, server, code):
+    trial = FilterTrial(jar, server, ["--keep", "*.xml"])
+    files = set(jar.workspace.rglob("*"))
+    sound = trial.facts(trial.run().check(86))
+    assert [name for name, value in sound.items() if name[1] == ":" and value != ["0"]] == []
+    assert [sound[name] for name in ("descriptors", "token", "connects")] == [["0"]] * 3
+
+    calls, tally, wrong = trial.calls(), collections.Counter(), []
+    for call in calls:
+        result = trial.run(*call, code)
+        if result is None:
+            verdict = "HANG"
+        elif trial.restore() or not trial.facts(result).items() <= sound.items():
+            verdict = "UNSEALED"
+        elif result.returncode == 86 and result.stdout:
+            verdict = "unharmed"
+        elif result.returncode in (125, 126, 127) and result.stderr:
+            verdict = "refused"
+        else:
+            verdict = f"STATUS {result.returncode}"
+        end_leftovers()
+        tally[verdict] += 1
+        if not verdict.islower():
+            wrong.append(f"{call}: {verdict}: {result and result.stderr!r}")
+    print(f"\n{len(calls)} calls: {dict(tally)}", flush=True)
+    assert not wrong, "\n".join(wrong)
+    assert tally["refused"] > len(calls) / 4
+    trial.run().check(86)
+    assert (set(jar.workspace.rglob("*")), os.listdir(jar.temp)) == (files, [])
+
+
+@pytest.mark.filter_only
+@pytest.mark.parametrize("error", ERRORS)
+def test_a_failed_call_never_unseals_the_filter_or_hangs(jar, lab, error):
+    server = lab.tcp(HOST)
+    sweep_filter(jar, server, error)
     assert len(server.connections) == 1  # the control's

@@ -7,6 +7,8 @@ import termios
 
 import pytest
 
+pytestmark = pytest.mark.both_seals
+
 IO_URING_SETUP = 425
 CALL = r"""
     #include <errno.h>
@@ -73,6 +75,8 @@ def test_io_uring_is_off_unless_asked_for(jar):
     if outside:
         pytest.skip("the host has no io_uring")
     assert inside == errno.ENOSYS
+    if not jar.has_mounts:
+        return  # the filter seal refuses the setting
     assert errors(jar, probe, "--io-uring", "yes") == (0, 0)
     assert errors(jar, probe, "--", "belljar", "--io-uring", "yes") == (0, errno.ENOSYS)
 
@@ -110,7 +114,10 @@ def test_the_32_bit_abi_makes_its_sockets_in_its_own_jar(jar, nesting):
     assert len(result.record["attempts"]) == (0 if nesting else 1)
 
 
-def test_debuggers_and_namespaces_still_work(jar):
-    jar.sh("strace -o /dev/null true && unshare -Urnm ip link set lo up", env={
-        "PATH": f"{jar.env['PATH']}:/usr/sbin"
-    }).check()
+def test_debuggers_still_work(jar):
+    jar.sh("strace -o /dev/null true").check()
+
+
+@pytest.mark.namespaces_only("Landlock forbids every mount")
+def test_namespaces_still_work(jar):
+    jar.sh("unshare -Urnm ip link set lo up", env={"PATH": f"{jar.env['PATH']}:/usr/sbin"}).check()

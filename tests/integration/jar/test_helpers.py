@@ -8,6 +8,9 @@ import time
 import pytest
 
 from harness import processes
+from harness.hostile import FRESH_PROC
+
+pytestmark = pytest.mark.both_seals
 
 LINES = "".join(f"{number}\n" for number in range(1, 20001))  # between one pipeful and two
 SPIN = "while :; do :; done"
@@ -33,7 +36,7 @@ WITHOUT_GETFD = """
                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, code }) ||
                execv(argv[1], argv + 1);
     }"""
-PROC = pytest.mark.parametrize("proc", ["--proc=fresh", "--proc=host"])
+PROC = pytest.mark.parametrize("proc", [FRESH_PROC, "host"])
 
 
 def bash(script, *options):
@@ -53,7 +56,7 @@ def read_slowly(fd):
 
 @PROC
 def test_a_pipeline_behind_the_command_finishes(jar, proc):
-    result = jar.run(*bash("seq 1500000 > >(sort -n | tail -1)", proc))
+    result = jar.run(*bash("seq 1500000 > >(sort -n | tail -1)", "--proc", proc))
     assert (result.out, result.stderr) == ("1500000", "")
 
 
@@ -114,7 +117,7 @@ def test_a_filter_is_as_slow_over_its_last_line_as_over_the_others(user_jar):
 @PROC
 @pytest.mark.parametrize("helper", ["sort", "sed s/x/y/ | cat"])
 def test_what_a_helper_holds_back_for_a_daemons_sake_is_not_lost(jar, proc, helper):
-    result = jar.run(*bash(f"exec > >({helper}); sleep 600 & seq 3", proc), record=True)
+    result = jar.run(*bash(f"exec > >({helper}); sleep 600 & seq 3", "--proc", proc), record=True)
     assert (result.out.split(), leaked(result)) == (list("123"), ["sleep"])
 
 
@@ -141,7 +144,7 @@ def test_work_on_a_second_thread_counts(user_jar):
 ], ids=["asleep", "polling"])
 def test_an_idle_process_is_killed_and_named(jar, proc, daemon, name):
     """Were it waited for, the timeout would fail the run."""
-    result = jar.sh(f"{daemon} &", proc, "--timeout", "20s", record=True).check()
+    result = jar.sh(f"{daemon} &", "--proc", proc, "--timeout", "20s", record=True).check()
     assert leaked(result) == [name] and processes.in_lab(jar.lab) == []
     [line] = result.stderr.splitlines()
     assert f"killed 1 process that the command left running ({name})" in line
@@ -184,7 +187,7 @@ def test_a_failed_command_keeps_its_status(user_jar):
 
 @PROC
 def test_a_signal_ends_the_wait(jar, proc):
-    run = jar.start(*bash(ENDLESS, proc, "--timeout", "10m"))
+    run = jar.start(*bash(ENDLESS, "--proc", proc, "--timeout", "10m"))
     assert run.readline() == "alone"
     run.terminate()
     assert "(bash)" in run.finish().check(143).stderr
@@ -211,6 +214,7 @@ def test_output_left_in_roots_relay_is_no_pass(root_jar):
     assert "output is lost" in result.stderr
 
 
+@pytest.mark.namespaces_only("it takes half a minute, and no seal has a part in it")
 @pytest.mark.heavy
 def test_without_a_timeout_endless_work_does_not_hold_the_run_for_ever(user_jar):
     reader, unread = os.pipe()

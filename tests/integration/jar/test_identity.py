@@ -7,6 +7,9 @@ import signal
 import pytest
 
 from harness import kernel
+from harness.hostile import FRESH_PROC, alone
+
+pytestmark = pytest.mark.both_seals
 
 NAMESPACES = ["user", "mnt", "net", "pid", "ipc", "uts", "cgroup"]
 
@@ -25,6 +28,7 @@ def test_a_clean_run_prints_nothing(jar):
     assert (result.stdout, result.stderr) == ("", "")
 
 
+@pytest.mark.namespaces_only("the filter seal makes none")
 def test_every_namespace_is_new(jar):
     script = f"cd /proc/self/ns && readlink {' '.join(NAMESPACES)}"
     inside, outside = jar.sh(script).out.split(), jar.outside.sh(script).out.split()
@@ -32,12 +36,14 @@ def test_every_namespace_is_new(jar):
     assert not set(inside) & set(outside)
 
 
+@pytest.mark.namespaces_only("the filter seal makes none")
 def test_only_init_and_the_command_are_listed(jar):
     parent, own, *listed = jar.sh("cd /proc; echo $PPID $$ [0-9]*").out.split()
     assert listed == [parent, own]
     assert parent == "1"
 
 
+@pytest.mark.namespaces_only("it takes a generated passwd")
 def test_the_user_and_group_are_1000_and_have_names(jar):
     ids = jar.sh("id -u; id -ru; id -g; id -rg; id -un; echo $USER $LOGNAME; id -gn").out.split()
     assert ids[:4] == ["1000"] * 4
@@ -45,12 +51,14 @@ def test_the_user_and_group_are_1000_and_have_names(jar):
     assert not ids[7].isdigit()
 
 
+@pytest.mark.namespaces_only("it takes a generated passwd")
 def test_passwd_names_the_home(jar):
     assert jar.sh('getent passwd $(id -u) | cut -d: -f6; echo "$HOME"').out.split() == (
         [str(jar.home)] * 2
     )
 
 
+@pytest.mark.namespaces_only("it takes a generated passwd")
 def test_the_hosts_own_user_1000_does_not_show(jar, lab):
     lab.cover("/etc/passwd", "root:x:0:0::/root:/bin/sh\nalice:x:1000:1000::/home/alice:/bin/sh\n")
     assert jar.outside.sh("id -un 1000").out == "alice"
@@ -59,14 +67,17 @@ def test_the_hosts_own_user_1000_does_not_show(jar, lab):
 
 def test_no_capability_is_left_in_any_set(jar):
     inside = status(jar)
-    for name in ["CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"]:
+    # To empty the bounding set takes a capability.
+    bounding = ["CapBnd"] if jar.has_mounts or jar.is_root else []
+    for name in ["CapInh", "CapPrm", "CapEff", "CapAmb", *bounding]:
         assert int(inside[name], 16) == 0, name
     assert inside["NoNewPrivs"] == "1"
     assert int(status(jar.outside)["CapBnd"], 16) != 0
 
 
 def test_init_keeps_no_capability(jar):
-    assert jar.sh("grep -E 'Cap(Prm|Eff)' /proc/1/status | cut -f2").out.split() == ["0" * 16] * 2
+    script = "grep -E 'Cap(Prm|Eff)' /proc/$PPID/status | cut -f2"
+    assert jar.sh(script).out.split() == ["0" * 16] * 2
 
 
 def test_the_callers_keys_are_out_of_reach(jar):
@@ -115,7 +126,7 @@ def test_the_environment_is_fixed(jar):
         "LANG": "C.UTF-8", "LC_ALL": None, "PYTHONHASHSEED": "0", "BELLJAR": "1",
         "CARGO_NET_OFFLINE": "true",
     }
-    assert {name: env.get(name) for name in expected} == expected
+    assert {name: env.get(name) and jar.unmoved(env[name]) for name in expected} == expected
 
 
 def test_only_the_allowlist_is_passed_on(jar):
@@ -152,7 +163,8 @@ def test_an_empty_value_clears_a_list(user_jar):
     assert user_jar.sh(script, "--env", "A=1", "--env", "", "--env", "B=2").out == "unset 2"
 
 
-@pytest.mark.parametrize("proc", ["fresh", "host"])
+@pytest.mark.parametrize("proc", [FRESH_PROC, "host"])
+@alone
 def test_no_ancestors_environment_can_be_read(jar, proc):
     search = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | grep -ac 'made[-]up-42'"
     how = {"env": {"TOKEN": "made-up-42"}, "prefix": ["sh", "-c", '"$@"; exit', "sh"]}
@@ -161,9 +173,8 @@ def test_no_ancestors_environment_can_be_read(jar, proc):
 
 
 def test_the_command_starts_with_no_environment_from_the_caller(jar):
-    assert jar.sh("id -u; cd; pwd", env=dict.fromkeys(["PATH", "HOME", "LANG"])).out == (
-        "1000\n/home/belljar"
-    )
+    seen = jar.sh("id -u; cd; pwd", env=dict.fromkeys(["PATH", "HOME", "LANG"])).out
+    assert jar.unmoved(seen) == f"{jar.inner_uid}\n/home/belljar"
 
 
 def test_the_locale_is_utf8(jar):
@@ -188,7 +199,7 @@ def test_the_callers_umask_and_signal_state_are_reset(jar):
 @pytest.mark.parametrize("count", [1, 2, None])
 def test_the_command_and_init_have_the_callers_cpus(jar, count):
     cpus = sorted(os.sched_getaffinity(0))[:count]
-    code = "import os; print([sorted(os.sched_getaffinity(pid)) for pid in (0, 1)])"
+    code = "import os; print([sorted(os.sched_getaffinity(pid)) for pid in (0, os.getppid())])"
     assert jar.python(code, before=lambda: os.sched_setaffinity(0, cpus)).out == str([cpus, cpus])
 
 
@@ -209,7 +220,7 @@ def test_a_subreaper_caller_gets_no_orphans(jar):
     code = f"""
         import ctypes, os, subprocess
         ctypes.CDLL(None).prctl({kernel.PR_SET_CHILD_SUBREAPER}, 1, 0, 0, 0)
-        subprocess.run(["belljar", "--quiet", "--", "sh", "-c", "sleep 600 &"], check=True)
+        subprocess.run("exec {jar.belljar} --quiet -- sh -c 'sleep 600 &'", shell=True, check=True)
         try:
             while pid := os.wait()[0]:
                 print("reaped", pid)

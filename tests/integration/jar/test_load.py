@@ -12,10 +12,13 @@ from harness.hostile import alone, others, small_disk
 from harness.load import many_kills, many_runs
 from harness.trees import snapshot
 
+pytestmark = pytest.mark.both_seals
+
 KINDS = {"plain": [], "door": ["--allow", "api.test"], "proc-host": ["--proc", "host"]}
+SAME_AS_PLAIN = pytest.mark.namespaces_only("the filter seal always has the host's /proc")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["plain", "door", pytest.param("proc-host", marks=SAME_AS_PLAIN)])
 @alone
 def test_a_crowd_of_runs_leaves_nothing(jar, kind):
     many_runs(jar, 64, 32, *KINDS[kind])
@@ -23,7 +26,8 @@ def test_a_crowd_of_runs_leaves_nothing(jar, kind):
 
 # With `proc host`, the command outlives a killed init, as the manual says.
 @pytest.mark.parametrize("kind, victim", [
-    ("plain", "belljar"), ("plain", "init"), ("door", "belljar"), ("proc-host", "belljar"),
+    ("plain", "belljar"), ("plain", "init"), ("door", "belljar"),
+    pytest.param("proc-host", "belljar", marks=SAME_AS_PLAIN),
 ])
 @pytest.mark.unsanitized  # a kill can leave LeakSanitizer's tracer waiting for ever
 @alone
@@ -43,6 +47,7 @@ def test_a_kill_while_a_file_is_being_replaced_leaves_no_temporary_one(jar):
     assert os.listdir(jar.workspace) == ["report"]
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 @pytest.mark.parametrize("mode", ["auto", "copy"])
 def test_a_full_tmpfs_is_named_and_spoils_no_finding(jar, mode):
     jar.write("old", "old")
@@ -57,6 +62,7 @@ def test_a_full_tmpfs_is_named_and_spoils_no_finding(jar, mode):
     }
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 def test_a_tmpfs_with_room_is_not_blamed(jar):
     assert jar.sh("exit 1", "--tmpfs-size", "1M").check(1).stderr == ""
 
@@ -97,7 +103,7 @@ def test_a_limit_on_file_size_gives_a_message_and_no_stale_record(jar):
 
 def test_a_full_disk_under_the_output_fails_the_run(jar):
     small_disk(jar, jar.elsewhere)()
-    result = jar.outside.sh(f"belljar -- cat /etc/passwd > {jar.elsewhere}/log")
+    result = jar.outside.sh(f"{jar.belljar} -- cat /etc/passwd > {jar.elsewhere}/log")
     assert result.returncode != 0 and "No space left" in result.stderr
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from harness.hostile import need_no_jar
 
+pytestmark = pytest.mark.both_seals
+
 SET_ID = stat.S_ISUID | stat.S_ISGID
 CHANGES = """
     import os, sys
@@ -42,6 +44,7 @@ def test_set_id_bits_and_attributes_work_outside_a_write_path(jar, mode, place):
     assert jar.python(CHANGES, "--write", "out", "--env", f"PLACE={place}", *mode).out == WORKS
 
 
+@pytest.mark.namespaces_only("it has no mounts to tell apart; filter/ has the set-id tests")
 def test_they_are_refused_in_roots_write_path_whatever_leads_there(root_jar):
     root_jar.symlink("link", root_jar.mkdir("out"))
     refusals = f"{errno.EPERM} " * 3 + f"{errno.ENOTSUP} " * 3
@@ -50,6 +53,7 @@ def test_they_are_refused_in_roots_write_path_whatever_leads_there(root_jar):
     )
 
 
+@pytest.mark.namespaces_only("it has no mounts to tell apart; filter/ has the set-id tests")
 def test_a_set_id_program_cannot_be_moved_into_roots_write_path(root_jar):
     script = """cp /bin/true /tmp/a && chmod 6755 /tmp/a && stat -c %a /tmp/a && cp -p /tmp/a /tmp/b
         python3 -c 'import os; os.rename("/tmp/a", "out/a")'; mv /tmp/b out; :"""
@@ -57,6 +61,7 @@ def test_a_set_id_program_cannot_be_moved_into_roots_write_path(root_jar):
     assert [path.stat().st_mode & SET_ID for path in root_jar.workspace.glob("out/*")] == [0]
 
 
+@pytest.mark.namespaces_only("it has no mounts to tell apart; filter/ has the set-id tests")
 @pytest.mark.parametrize("first, second", [
     ("chmod 4755 /tmp/f", "unshare -Urm mount -t tmpfs none /tmp"),
     ("unshare -Urm mount -t tmpfs none /tmp", "chmod 4755 /tmp/f"),
@@ -75,6 +80,7 @@ def test_every_group_of_the_commands_can_own_a_file(root_jar):
             os.chown("f", -1, group)
     """
     root_jar.own(".", 4242)
+    root_jar.own(root_jar.temp, 4242)
     user = ["setpriv", "--reuid=4242", "--regid=4242", "--groups=4242,4243"]
     root_jar.python(code, prefix=user).check()
     root_jar.outside.python(code, prefix=user).check()

@@ -8,6 +8,8 @@ import pytest
 
 from harness.lab import is_real_root
 
+pytestmark = pytest.mark.both_seals
+
 CGROUP = Path("/sys/fs/cgroup")
 CONTAINER_ROOT = ["setpriv", "--bounding-set", "-sys_admin"]
 
@@ -23,11 +25,13 @@ def made_up(jar, folder):
     return Path(folder)
 
 
+@pytest.mark.namespaces_only("the filter seal has no /dev/log")
 def test_the_system_log_takes_any_number_of_messages(jar):
     result = jar.sh("seq 2000 | logger --socket /dev/log --socket-errors=on").check()
     assert result.stdout == result.stderr == ""
 
 
+@pytest.mark.namespaces_only("the filter seal has no /dev/log")
 def test_the_system_log_takes_messages_that_are_empty_long_or_carry_descriptors(jar):
     jar.python("""
         import os, socket
@@ -42,10 +46,12 @@ def test_the_system_log_takes_messages_that_are_empty_long_or_carry_descriptors(
     """).check()
 
 
+@pytest.mark.namespaces_only("the filter seal has no /dev/log")
 def test_a_nested_jar_has_a_system_log(jar):
     jar.sh("belljar -- logger --socket /dev/log --socket-errors=on hello").check()
 
 
+@pytest.mark.namespaces_only("the filter seal has no /dev/log")
 def test_the_system_log_is_not_the_hosts(jar):
     run = made_up(jar, "/run")
     (run / "belljar").mkdir(0o777)
@@ -67,7 +73,7 @@ def test_the_system_log_is_not_the_hosts(jar):
 ])
 def test_process_substitution_works(jar, shell, line):
     need(shell)
-    assert jar.outside.run(shell, "-c", line).out == "hi"
+    assert jar.outside.run(shell, "-c", line.replace("belljar", jar.belljar)).out == "hi"
 
 
 @pytest.mark.parametrize("line", [
@@ -78,7 +84,8 @@ def test_process_substitution_works(jar, shell, line):
 def test_only_a_pipe_that_is_an_argument_comes_along(user_jar, line):
     user_jar.write("file", "made up")
     assert user_jar.outside.run("bash", "-c", line.replace("RUN", "")).out == "made up"
-    assert not user_jar.outside.run("bash", "-c", line.replace("RUN", "belljar --")).check(1).stdout
+    line = line.replace("RUN", f"{user_jar.belljar} --")
+    assert not user_jar.outside.run("bash", "-c", line).check(1).stdout
 
 
 @pytest.mark.heavy
@@ -87,6 +94,7 @@ def test_pg_virtualenv_works(jar):
     assert "42" in jar.run("--", "pg_virtualenv", "psql", "-Atc", "select 6 * 7").out.split()
 
 
+@pytest.mark.namespaces_only("it takes a root folder of the jar's own")
 def test_the_usual_folders_are_there_and_hold_nothing_of_the_hosts(jar):
     (made_up(jar, "/var/log") / "auth.log").write_text("made up")
     folders = "/media /mnt /srv /var/log /var/mail /var/spool /run/shm/"
@@ -108,6 +116,7 @@ def test_a_folder_can_be_made_beside_the_workspace_for_the_run(jar):
     assert sorted(os.listdir(project.parent)) == ["neighbour", "project"]
 
 
+@pytest.mark.namespaces_only("it takes a root folder of the jar's own")
 def test_a_server_finds_its_folder_empty_and_writable(jar):
     sessions = made_up(jar, "/var/lib") / "php/sessions"
     sessions.mkdir(parents=True)
@@ -121,7 +130,8 @@ def test_system_caches_are_shown_but_not_what_lies_beside_them(jar):
     for name in ["fontconfig", "man", "debconf"]:
         (cache / name).mkdir()
         (cache / name / "file").write_text(name + "\n")
-    assert jar.sh("cat /var/cache/*/file").out.split() == ["fontconfig", "man"]
+    script = "cd /var/cache && cat debconf/file fontconfig/file man/file"
+    assert jar.sh(script).check(1).stdout.split() == ["fontconfig", "man"]
 
 
 @pytest.mark.parametrize("version", ["the host's", "2"])
@@ -145,7 +155,7 @@ def test_cgroup_limits_read_as_outside(jar, version):
     assert jar.sh(script).out == jar.outside.sh(script).out
     mounts = jar.sh(f"grep ' {CGROUP}' /proc/self/mountinfo").out.splitlines()
     assert all(line.split()[3] == "/" and line.split()[5].startswith("ro,")
-               for line in mounts if " - cgroup" in line)
+               for line in mounts if " - cgroup" in line and jar.has_mounts)
 
 
 @pytest.mark.heavy
@@ -156,7 +166,7 @@ def test_the_jvm_finds_its_limits(jar):
         lines = jar.outside.run(*run, "java", "-XshowSettings:system", "-version").check().stderr
         return [line for line in lines.splitlines() if "Provider" in line or "Limit" in line]
 
-    assert limits(jar.binary, "--") == limits() != []
+    assert limits(*jar.belljar.split(), "--") == limits() != []
 
 
 def test_git_trusts_a_repository_of_roots_as_it_does_outside(jar):
@@ -172,6 +182,8 @@ def test_git_trusts_a_repository_of_roots_as_it_does_outside(jar):
 def ssh(jar):
     """/etc/ssh, empty but for an ssh_config that includes drop-ins."""
     need("ssh")
+    if not jar.has_mounts:  # ssh wants one, outside as well
+        jar.lab.add_account("tester", jar.inner_uid, jar.gid, jar.home)
     folder = made_up(jar, "/etc/ssh")
     (folder / "ssh_config.d").mkdir()
     (folder / "ssh_config").write_text("Include /etc/ssh/ssh_config.d/*.conf\n")
@@ -213,6 +225,7 @@ def test_an_ssh_include_shows_nothing_that_the_jar_could_not_read(jar, ssh, how)
     assert jar.sh("cat /etc/ssh/ssh_config.d/a.conf; true", *options).out == ""
 
 
+@pytest.mark.namespaces_only("the filter seal has no /dev/log")
 def test_container_root_gets_the_same_machine(root_jar):
     need("ssh")
     ssh = made_up(root_jar, "/etc/ssh")

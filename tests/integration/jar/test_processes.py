@@ -9,7 +9,10 @@ import time
 import pytest
 
 from harness import processes, wait_until
+from harness.hostile import alone
 from harness.trees import snapshot
+
+pytestmark = pytest.mark.both_seals
 
 COUNT_SIGNALS = r"""
     #include <signal.h>
@@ -78,6 +81,7 @@ def test_a_signal_that_kills_the_command_gives_128_plus_its_number(jar):
     assert (record["verdict"], record["status"]) == ("interrupted", {"signal": "SIGTERM"})
 
 
+@pytest.mark.namespaces_only("only pid 1 is spared every signal")
 def test_the_command_cannot_end_init(jar):
     assert jar.sh("for s in TERM INT KILL STOP SEGV; do kill -$s 1; done; echo up").out == "up"
 
@@ -119,7 +123,7 @@ def test_ctrl_z_stops_the_job_and_fg_resumes_it(jar):
     shell = jar.outside.terminal("bash", "--norc", "-i", env={"PS1": "prompt> ", "TERM": "dumb"})
     jar.write("job", "echo started; read line; echo read-$line; exit 5")
     shell.expect("prompt> ")
-    shell.send("belljar -- sh job\n")
+    shell.send(f"{jar.belljar} -- sh job\n")
     shell.expect("started")
     shell.send("\x1a")
     shell.expect("Stopped(.|\n)*prompt> ")
@@ -133,7 +137,7 @@ def test_ctrl_z_stops_the_job_and_fg_resumes_it(jar):
 
 
 def test_the_caller_gets_its_terminal_back_from_a_killed_shell(jar):
-    script = "belljar -- bash --norc -ic 'kill -9 $$'; echo asking; read a; echo got-$a"
+    script = f"{jar.belljar} -- bash --norc -ic 'kill -9 $$'; echo asking; read a; echo got-$a"
     terminal = jar.outside.terminal("sh", "-c", script)
     terminal.expect("asking")
     terminal.send("word\n")
@@ -171,7 +175,7 @@ def test_a_hangup_ends_the_jar(jar):
 
 def test_under_nohup_the_command_reads_the_terminal_and_outlives_it(jar):
     command = "read a; echo got-$a; read b; sleep 0.2; exit 7"
-    script = f"trap '' HUP; belljar -- sh -c '{command}'; exit $?"
+    script = f"trap '' HUP; {jar.belljar} -- sh -c '{command}'; exit $?"
     terminal = jar.outside.terminal("sh", "-c", script)
     terminal.send("word\n")
     terminal.expect("got-word")
@@ -191,32 +195,33 @@ def test_input_and_output_are_live_and_whole(jar):
 @pytest.mark.parametrize("source", ["cat f |", "< f"])
 def test_input_that_the_command_does_not_read_is_left(jar, source):
     jar.write("f", "one\ntwo\n")
-    script = f"{source} sh -c \"belljar -- sh -c 'read a'; cat\""
+    script = f"{source} sh -c \"{jar.belljar} -- sh -c 'read a'; cat\""
     assert jar.outside.sh(script).out == "two"
 
 
 def test_a_closed_reader_gives_the_command_sigpipe(jar):
-    assert jar.outside.sh("{ belljar -- yes; echo $? >&2; } | head -1").check().stderr == "141\n"
+    script = f"{{ {jar.belljar} -- yes; echo $? >&2; }} | head -1"
+    assert jar.outside.sh(script).check().stderr == "141\n"
 
 
 @pytest.mark.parametrize("redirect", ["2>&1 | cat >> log", ">> log 2>&1", ">> log 2>> log"])
 def test_standard_streams_can_be_reopened(jar, redirect):
     log = jar.write("log", "", 0o600)
     script = "echo w; echo x >> /dev/stdout; echo y >> /dev/stderr; echo z >&2"
-    jar.outside.sh(f"belljar -- sh -c '{script}' {redirect}").check()
+    jar.outside.sh(f"{jar.belljar} -- sh -c '{script}' {redirect}").check()
     assert sorted(log.read_text().split()) == list("wxyz")
     assert (log.stat().st_uid, log.stat().st_mode & 0o777) == (jar.uid, 0o600)
 
 
 def test_two_streams_into_one_file_keep_their_order(jar):
     script = "for i in $(seq 500); do echo $i; echo $i >&2; done"
-    jar.outside.sh(f"belljar -- sh -c '{script}' > log 2>&1").check()
+    jar.outside.sh(f"{jar.belljar} -- sh -c '{script}' > log 2>&1").check()
     assert (jar.workspace / "log").read_text() == jar.outside.sh(f"exec 2>&1; {script}").stdout
 
 
 def test_output_lost_to_a_full_disk_is_no_pass(jar, lab):
     lab.mount("tmpfs", jar.elsewhere, "tmpfs", data="size=4k")
-    script = f"belljar -- head -c 100000 /dev/zero > {jar.elsewhere}/f"
+    script = f"{jar.belljar} -- head -c 100000 /dev/zero > {jar.elsewhere}/f"
     assert "No space" in (result := jar.outside.sh(script)).stderr
     assert result.returncode != 0
 
@@ -225,13 +230,13 @@ def test_each_stream_can_be_reopened_by_itself(jar):
     script = "echo x > /dev/stdout; echo y > /dev/stderr"
     piped = jar.sh(f"cat /dev/stdin; {script}", input="in\n").check()
     assert (piped.stdout, piped.stderr) == ("in\nx\n", "y\n")
-    jar.outside.sh(f"belljar -- sh -c '{script}' > out 2> err").check()
+    jar.outside.sh(f"{jar.belljar} -- sh -c '{script}' > out 2> err").check()
     assert [(jar.workspace / name).read_text() for name in ["out", "err"]] == ["x\n", "y\n"]
 
 
 def test_a_private_file_as_standard_input_can_be_reopened(jar):
     private = jar.write(jar.elsewhere / "in", "read", 0o600)
-    assert jar.outside.sh(f"belljar -- cat /dev/stdin < {private}").out == "read"
+    assert jar.outside.sh(f"{jar.belljar} -- cat /dev/stdin < {private}").out == "read"
 
 
 def test_a_reader_sees_the_end_once_the_command_closes_its_pipe(jar):
@@ -259,12 +264,14 @@ def test_a_daemon_dies_with_the_run(jar):
     assert processes.in_lab(jar.lab) == []
 
 
+@alone
 def test_orphans_are_reaped(jar):
     script = """
         for i in $(seq 200); do (true &); done
-        for i in $(seq 300); do set -- /proc/[0-9]*; [ $# = 2 ] && exit; sleep 0.1; done
+        for i in $(seq 300); do set -- /proc/[0-9]*; [ $# = $MOST ] && exit; sleep 0.1; done
         exit 1"""
-    jar.sh(script).check()
+    # Without a pid namespace, the test and the supervisor are listed too.
+    jar.sh(script, "--env", f"MOST={2 if jar.has_mounts else 4}").check()
 
 
 def test_sigkill_at_any_moment_leaves_nothing(jar, lab):
@@ -276,6 +283,8 @@ def test_sigkill_at_any_moment_leaves_nothing(jar, lab):
         run.kill()
         run.finish()  # returns only once no process holds the pipes
     wait_until(lambda: not processes.in_lab(lab))
+    if not jar.has_mounts:
+        jar.sh("true").check()  # it removes the last one's folder
     after = snapshot(lab.root), jar.outside.sh("cat /proc/self/mounts").out
     assert (list(after[0]), after[1]) == (list(before[0]), before[1])
 
@@ -290,8 +299,8 @@ def test_other_descriptors_are_closed_unless_kept(jar):
 
 
 def test_inits_descriptors_and_memory_are_out_of_reach(jar):
-    jar.sh("ls /proc/$$/fd /proc/$$/root/ && : < /proc/$$/environ").check()
-    jar.sh("ls -L /proc/1/fd/0 || ls /proc/1/root/ || cat /proc/1/environ || exit 3").check(3)
+    jar.sh("ls /proc/$$/fd /proc/$$/root/usr && : < /proc/$$/environ").check()
+    jar.sh("cd /proc/$PPID && { ls -L fd/0 || ls root/usr || cat environ || exit 3; }").check(3)
 
 
 def test_time_shows_the_commands_cpu_time(jar):
@@ -326,17 +335,17 @@ def test_a_timeout_kills_what_ignores_term(user_jar):
 
 
 def test_many_runs_at_once_all_pass(jar):
-    script = "seq 300 | xargs -P 16 -I{} sh -c 'belljar -- true; echo $?' | uniq -c"
+    script = f"seq 300 | xargs -P 16 -I{{}} sh -c '{jar.belljar} -- true; echo $?' | uniq -c"
     assert jar.outside.sh(script, timeout=300).out == "300 0"
 
 
 def test_jars_nest_four_deep(jar):
-    jar.write("level", """
-        if [ "${BELLJAR:-0}" = 4 ]; then id -u; cat old; touch f && echo $BELLJAR; exit; fi
-        belljar -- sh level && test ! -e f
+    jar.write("level", f"""
+        if [ "${{BELLJAR:-0}}" = 4 ]; then id -u; cat old; touch f && echo $BELLJAR; exit; fi
+        {jar.belljar} -- sh level && test ! -e f
     """)
     jar.write("old", "seen\n")
-    assert jar.outside.run("sh", "level").out.split() == ["1000", "seen", "4"]
+    assert jar.outside.run("sh", "level").out.split() == [str(jar.inner_uid), "seen", "4"]
 
 
 def test_statuses_and_writes_pass_through_nested_jars(jar):

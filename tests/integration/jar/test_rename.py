@@ -9,6 +9,9 @@ from harness import kernel
 from harness.hostile import Stall
 from harness.trees import commit_all, need_overlay, snapshot
 
+pytestmark = pytest.mark.both_seals
+
+OWN_TMP = pytest.mark.namespaces_only("it takes a /tmp of the jar's own")
 PR_SET_NO_NEW_PRIVS = 38
 LISTING = "find . -mindepth 1 -printf '%p %y %m %l\\n' -type f -printf '%s %T@\\n' | sort"
 EXCHANGE = f"""
@@ -62,8 +65,9 @@ def test_git_mv_works_at_every_depth(jar, nesting):
 @pytest.mark.parametrize("source, target, code", [
     ("old", "full", errno.ENOTEMPTY), ("old", "old/deep/in", errno.EINVAL),
     ("old", "full/file", errno.ENOTDIR), ("old", "no/where", errno.ENOENT),
-    ("/tmp/missing", "new", errno.ENOENT), ("old/file/", "/tmp/new", errno.ENOTDIR),
-    ("old/file", "/tmp", errno.EROFS),
+    pytest.param("/tmp/missing", "new", errno.ENOENT, marks=OWN_TMP),
+    pytest.param("old/file/", "/tmp/new", errno.ENOTDIR, marks=OWN_TMP),
+    pytest.param("old/file", "/tmp", errno.EROFS, marks=OWN_TMP),
 ])
 def test_a_rename_that_must_fail_changes_nothing(jar, source, target, code):
     plant(jar)
@@ -116,7 +120,9 @@ def test_a_temporary_file_replaces_one_in_the_workspace(jar, mode, nesting):
     assert jar.python(code, *mode, *nesting).out == "before after again 0o100440 False False True"
 
 
-@pytest.mark.parametrize("place", ["/tmp", "/var/tmp", "$HOME", "$PWD/out"])
+@pytest.mark.parametrize("place", [
+    pytest.param("/var/tmp", marks=OWN_TMP), "$TMPDIR", "$HOME", "$PWD/out",
+])
 def test_a_tree_goes_to_another_mount_and_back(jar, place):
     plant(jar)
     rename = "python3 -c 'import os, sys; os.rename(*sys.argv[1:])'"
@@ -127,12 +133,14 @@ def test_a_tree_goes_to_another_mount_and_back(jar, place):
     assert jar.sh(script, "--write", "out").out == "0"
 
 
+@pytest.mark.namespaces_only("it has no mounts to cross")
 def test_a_file_that_another_process_writes_is_not_copied_behind_its_back(jar):
     script = """exec 3> /tmp/log
         python3 -c 'import os; os.rename("/tmp/log", "log")' 3>&- 2>&1 | tail -1; ls . /tmp"""
     assert jar.sh(script).out.startswith(f"OSError: [Errno {errno.EXDEV}]")
 
 
+@pytest.mark.namespaces_only("it has no mounts to cross")
 def test_other_file_systems_stay_other(jar):
     jar.write("f")
     for target in ["/dev/shm/f", "/run/lock/f"]:
@@ -145,11 +153,13 @@ def test_other_file_systems_stay_other(jar):
 def test_a_rename_moves_nothing_that_is_read_only_or_hidden(jar):
     shown = jar.write(jar.elsewhere / "f")
     jar.write("folder/secret", "made up")
-    assert error_of(jar, f"os.rename('{shown}', 'f')", "--read", jar.elsewhere) == errno.EROFS
+    code = error_of(jar, f"os.rename('{shown}', 'f')", "--read", jar.elsewhere)
+    assert errno.errorcode[code] == jar.read_only
     script = "python3 -c 'import os; os.rename(\"folder\", \"new\")'; cat */secret; ls */"
     assert jar.sh(script, "--hide", "folder/secret").out == "secret"
 
 
+@pytest.mark.namespaces_only("it has no mounts to cross")
 def test_a_folder_that_does_not_fit_stays_whole(jar):
     need_overlay()
     for name in "abc":
@@ -164,6 +174,7 @@ def test_a_renamed_folder_is_kept(jar, mode):
     assert (jar.workspace / "new/f").read_text() == "x"
 
 
+@pytest.mark.namespaces_only("the filter seal does not start there")
 def test_a_host_with_a_listener_of_its_own_gets_a_copy(jar, lab):
     jar.write("old/f")
     stall = Stall(lab, "acct")

@@ -15,7 +15,7 @@ import pytest
 from harness import Jar
 from harness.toolchains import add_pytest, install_pyenv, install_rustup, put_on_path, require
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.both_seals, pytest.mark.heavy]
 
 FULL = bool(os.environ.get("BELLJAR_FULL_SUITES"))
 PATIENT = {"timeout": 900}
@@ -75,13 +75,14 @@ def go_module(jar):
     jar.write("m_test.go", """
         package m
         import ("os"; "testing")
-        func TestJar(t *testing.T) { t.Log("uid", os.Getuid()) }
+        func TestJar(t *testing.T) { t.Log("uid", os.Getuid(), "depth", os.Getenv("BELLJAR")) }
     """)
 
 
 def test_go_test_exec_gives_each_program_a_jar(jar):
     go_module(jar)
-    assert "uid 1000" in jar.outside.sh("go test -v -vet=off -exec 'belljar --'", **PATIENT).out
+    script = f"go test -v -vet=off -exec '{jar.belljar} --'"
+    assert f"uid {jar.inner_uid} depth 1" in jar.outside.sh(script, **PATIENT).out
 
 
 def test_a_go_result_cached_outside_is_run_again_inside(jar):
@@ -89,7 +90,7 @@ def test_a_go_result_cached_outside_is_run_again_inside(jar):
     script = "go test -v -vet=off ."
     assert "(cached)" in jar.outside.sh(f"{script} && {script}", **PATIENT).out
     inside = jar.sh(script, **PATIENT).out
-    assert "uid 1000" in inside
+    assert f"uid {jar.inner_uid} depth 1" in inside
     assert "(cached)" not in inside
 
 
@@ -116,6 +117,7 @@ def test_a_32_bit_go_test_serves_itself_and_its_attempts_are_seen(jar, once):
     assert "192.0.2.1:80" in jar.run("--", program, "-test.run=Swallows").check(86).stderr
 
 
+@pytest.mark.namespaces_only("it knows the jar by pid 1")
 def test_meson_test_wrapper_gives_each_program_a_jar(jar):
     require("meson", jar)
     jar.write("t.c", "#include <unistd.h>\nint main(void) { return getppid() != 1; }\n")
@@ -190,6 +192,7 @@ def test_postgresql_starts_with_its_defaults(jar):
     assert jar.sh(script, **PATIENT).out.split() == ["UTF8", "1"]
 
 
+@pytest.mark.namespaces_only("the filter seal shares the host's ports")
 def test_redis_starts_though_the_host_has_its_port(jar):
     require("redis-server", jar)
     script = """redis-server >&2 &

@@ -7,6 +7,8 @@ import pytest
 from harness import kernel
 from harness.trees import GIT, commit_all, need_overlay, snapshot
 
+pytestmark = pytest.mark.both_seals
+
 
 def test_the_workspace_has_its_path_modes_and_times(jar, mode):
     jar.write("a/run", "#!/bin/sh\n", 0o751)
@@ -19,7 +21,7 @@ def test_the_workspace_has_its_path_modes_and_times(jar, mode):
     for index, path in enumerate([*jar.workspace.rglob("*"), jar.workspace]):
         os.utime(path, ns=(0, 10**18 + index), follow_symlinks=False)
     script = "pwd; find . -printf '%p %y %m %T@ %l\\n' | sort; find . ! -user $(id -u); a/run"
-    assert jar.sh(script, *mode).out == jar.outside.sh(script).out
+    assert jar.unmoved(jar.sh(script, *mode).out) == jar.outside.sh(script).out
 
 
 def test_the_hosts_tree_does_not_change(jar, mode):
@@ -34,10 +36,12 @@ def test_the_hosts_tree_does_not_change(jar, mode):
 def test_a_copy_keeps_hard_links_and_holes(jar):
     os.link(jar.write("a", "x"), jar.workspace / "b")
     os.truncate(jar.write("sparse"), 1 << 32)
-    options = ["--workspace-mode", "copy", "--tmpfs-size", "8M"]
-    assert jar.sh("echo y >> a; cat b; stat -c %s sparse", *options).out == f"xy\n{1 << 32}"
+    options = ["--workspace-mode", "copy", *(["--tmpfs-size", "8M"] if jar.has_mounts else [])]
+    script = "echo y >> a; cat b; stat -c '%s %b' sparse"
+    assert jar.sh(script, *options).out == f"xy\n{1 << 32} 0"
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 def test_a_copy_that_does_not_fit_names_the_setting(jar):
     jar.write("large", b"x" * (3 << 20))
     result = jar.sh("echo ran", "--workspace-mode", "copy", "--tmpfs-size", "2M").check(125)
@@ -53,10 +57,12 @@ def test_a_copy_takes_a_tree_deeper_than_a_path_can_name(jar):
 
 def test_an_empty_workspace_shows_nothing(jar):
     jar.write("sub/f")
-    assert jar.sh("ls -A; touch new; pwd", "--workspace-mode", "empty").out == str(jar.workspace)
+    seen = jar.sh("ls -A; touch new; pwd", "--workspace-mode", "empty").out
+    assert jar.unmoved(seen) == str(jar.workspace)
     assert sorted(snapshot(jar.workspace)) == ["sub", "sub/f"]
 
 
+@pytest.mark.namespaces_only("it takes a mount")
 def test_auto_overlays_a_plain_tree(jar):
     need_overlay()
     assert jar.sh("stat -fc %T .").out == "overlayfs"
@@ -121,9 +127,8 @@ def test_the_workspace_is_the_top_of_the_repository(jar):
     jar.write("README", "top")
     jar.write("sub/f")
     commit_all(jar)
-    assert jar.sh("git status --short && cat ../README && echo && pwd", cwd="sub").out == (
-        f"top\n{jar.workspace}/sub"
-    )
+    seen = jar.sh("git status --short && cat ../README && echo && pwd", cwd="sub").out
+    assert jar.unmoved(seen) == f"top\n{jar.workspace}/sub"
 
 
 def test_without_a_repository_the_workspace_is_the_current_folder(jar):

@@ -5,6 +5,8 @@ import pytest
 from harness.toolchains import GO_SWALLOWS, assert_runs_again, require
 from harness.trees import snapshot
 
+pytestmark = pytest.mark.both_seals
+
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("cache, flags, options", [
@@ -20,7 +22,10 @@ def test_a_go_cache_that_a_makefile_sets_gives_packages_but_no_result(jar, cache
     jar.write("Makefile", f"export GOCACHE = $(CURDIR)/{cache}\n{flags}\n"
               "test:\n\tgo build $(GOFLAGS) && go test -x -vet=off .\n")
     options = [word.format(elsewhere=jar.elsewhere) for word in options]
-    assert "/compile " not in assert_runs_again(jar, "make test", "(cached)", *options)
+    steps = assert_runs_again(jar, "make test", "(cached)", *options).splitlines()
+    compiled = [step for step in steps if "/compile " in step]
+    # To Go, a copy at another path is another package.
+    assert [step for step in compiled if jar.has_mounts or " -std " in step] == []
 
 
 @pytest.mark.parametrize("marker, variable", [

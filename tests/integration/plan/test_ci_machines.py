@@ -7,6 +7,8 @@ import pytest
 from harness import HOST
 from harness.toolchains import put_on_path
 
+pytestmark = pytest.mark.both_seals
+
 JDK = ["bin/java", "lib/modules"]
 PYTHON = ["bin/python3", "lib/python3.99/os.py"]
 
@@ -74,12 +76,12 @@ FETCH = "python3 -c 'import urllib.request as u; print(u.urlopen(\"https://ok.te
 def test_a_door_brings_the_callers_authority_but_no_key(jar, authority, variable, value, door):
     assert "CERTIFICATE_VERIFY_FAILED" in jar.sh(FETCH, door).check(1).stderr
     env = {variable: value.format(authority)}
-    seen = jar.sh(f"{FETCH} && cat {authority}/*", door, env=env).out
+    seen = jar.sh(f"{FETCH} && cat ~/company/*", door, env=env).out
     assert seen.startswith("200\n-----BEGIN CERTIFICATE") and "KEY-----" not in seen
 
 
 def test_the_authority_stays_out_without_a_door_or_if_hidden(jar, authority):
-    env, script = {"CURL_CA_BUNDLE": authority / "both.pem"}, f"cat {authority}/both.pem; env"
+    env, script = {"CURL_CA_BUNDLE": authority / "both.pem"}, "cat ~/company/both.pem; env"
     assert "BEGIN CERT" in jar.sh(script, "--allow=ok.test", env=env).out
     closed = jar.sh(script, env=env).out
     assert "BEGIN CERT" not in closed and "CURL_CA_BUNDLE" not in closed
@@ -108,6 +110,7 @@ def test_a_tilde_in_the_variable_is_the_home(jar, authority):
     assert seen.startswith("~/company/both.pem\n-----BEGIN CERTIFICATE")
 
 
+@pytest.mark.namespaces_only("it takes generated files in /etc")
 def test_the_systems_folder_may_hold_a_link_or_a_file_for_its_owner_alone(jar, lab, authority):
     folder = jar.mkdir(jar.elsewhere / "system")
     [link] = authority.glob("*.0")

@@ -6,7 +6,9 @@ import stat
 import pytest
 
 from harness import kernel
-from harness.trees import snapshot
+from harness.trees import OVERLAY, snapshot
+
+pytestmark = pytest.mark.both_seals
 
 ERRNO_OF_WRITING = """
     import errno
@@ -23,6 +25,7 @@ def errno_of_writing(runner, path, *options):
     return runner.python(ERRNO_OF_WRITING.format(path=str(path)), *options).out
 
 
+@pytest.mark.namespaces_only("it takes a root folder of the jar's own")
 def test_the_root_holds_only_the_allowlist(jar):
     allowed = """bin dev etc gnu home lib lib32 lib64 libx32 media mnt nix opt proc run sbin snap
         srv sys tmp usr var"""
@@ -32,27 +35,29 @@ def test_the_root_holds_only_the_allowlist(jar):
 @pytest.mark.parametrize("folder", ["/", "/usr", "/etc", "/dev", "/var", "/sys"])
 def test_the_system_is_read_only(jar, folder):
     assert errno_of_writing(jar, f"{folder}/new") in {"EROFS", "EACCES"}
-    assert jar.sh(f"findmnt -no OPTIONS -T {folder}").out.splitlines()[-1].startswith("ro,")
+    if jar.has_mounts:
+        assert jar.sh(f"findmnt -no OPTIONS -T {folder}").out.splitlines()[-1].startswith("ro,")
 
 
 def test_nothing_beside_the_workspace_shows(jar):
     for path in [jar.home / ".ssh/id", jar.home / ".netrc", jar.elsewhere / "f"]:
         jar.write(path, "made up")
         jar.outside.run("cat", path).check()
-        assert "No such file" in jar.run("--", "cat", path).check(1).stderr
+        assert jar.not_shown in jar.sh(f"cat {path}").check(1).stderr
 
 
 def test_the_home_is_fresh_and_writable(jar):
     script = 'touch ~/new ~/.cache/a "$XDG_RUNTIME_DIR/b" && stat -fc %T ~'
-    assert jar.sh(script).out == "tmpfs"
+    assert jar.sh(script).out == "tmpfs" or not jar.has_mounts
     assert snapshot(jar.home) == {}
     jar.sh("test -e ~/new").check(1)
 
 
 @pytest.mark.parametrize("home", ["/", "", "relative", "/dev/null", "/tmp", "/usr/missing", "/a:b"])
 def test_a_home_path_that_cannot_serve_is_replaced(jar, home):
-    script = "touch ~/f && echo ~ && getent passwd 1000 | cut -d: -f6"
-    assert jar.sh(script, env={"HOME": home}).out.split() == ["/home/belljar"] * 2
+    assert jar.unmoved(jar.sh("touch ~/f && echo ~", env={"HOME": home}).out) == "/home/belljar"
+    if jar.has_mounts:
+        assert jar.sh("getent passwd 1000 | cut -d: -f6", env={"HOME": home}).out == "/home/belljar"
 
 
 def test_a_home_inside_the_workspace_stays_hidden(jar):
@@ -61,10 +66,12 @@ def test_a_home_inside_the_workspace_stays_hidden(jar):
     jar.run("--", "cat", secret, env={"HOME": secret.parent}).check(1)
 
 
+@pytest.mark.namespaces_only("it takes a root folder of the jar's own")
 def test_scratch_folders_are_open_to_all(jar):
     assert jar.sh("stat -c %a /tmp /var/tmp /dev/shm; touch /run/f").out.split() == ["1777"] * 3
 
 
+@pytest.mark.namespaces_only("it takes a root folder of the jar's own")
 def test_two_runs_share_no_scratch_folder(jar):
     name = jar.lab.root.name
     paths = [f"{folder}/{name}.new" for folder in ["/tmp", "/var/tmp", "/dev/shm", "/run"]]
@@ -76,6 +83,7 @@ def test_two_runs_share_no_scratch_folder(jar):
         run.finish("\n").check()
 
 
+@pytest.mark.namespaces_only("it takes a root folder of the jar's own")
 def test_dev_is_minimal_and_works(jar):
     assert jar.sh("ls /dev").out.split() == (
         "fd full log null ptmx pts random shm stderr stdin stdout tty urandom zero".split()
@@ -85,9 +93,11 @@ def test_dev_is_minimal_and_works(jar):
 
 def test_semaphores_and_terminals_can_be_made(jar):
     jar.python("import multiprocessing; multiprocessing.Semaphore()").check()
-    assert jar.sh("script -qec tty /dev/null").out == "/dev/pts/0"
+    name = jar.sh("script -qec tty /dev/null").out
+    assert name == "/dev/pts/0" if jar.has_mounts else name.startswith("/dev/pts/")
 
 
+@pytest.mark.namespaces_only("it takes generated files in /etc")
 def test_the_hosts_resolv_conf_may_be_a_link_into_run(jar, lab):
     etc = jar.elsewhere / "etc"
     etc.mkdir()
@@ -105,7 +115,7 @@ def test_no_unix_socket_of_the_host_is_reached(jar, lab, place):
     path = f"/{place}/s" if place in ("tmp", "run") else str(getattr(jar, place) / "s")
     lab.unix(path)
     jar.outside.python(CONNECT.format(path=path)).check()
-    for mode in ["overlay", "copy"]:
+    for mode in jar.modes:
         jar.python(CONNECT.format(path=path), "--workspace-mode", mode).check(1)
 
 
@@ -126,7 +136,7 @@ def test_read_shows_a_private_folder_or_one_file(jar):
     secret.parent.chmod(0o700)
     assert jar.sh("cat ~/data/f; ls ~/data", "--read", "~/data").out == "shownf\ng"
     assert jar.sh("cat ~/data/f; ls ~/data", "--read", secret).out == "shownf"
-    assert errno_of_writing(jar, secret, "--read", secret.parent) == "EROFS"
+    assert errno_of_writing(jar, secret, "--read", secret.parent) == jar.read_only
 
 
 def test_a_mount_below_a_shown_folder_is_read_only_too(jar, lab):
@@ -135,9 +145,10 @@ def test_a_mount_below_a_shown_folder_is_read_only_too(jar, lab):
     jar.write(below / "f", "there")
     assert errno_of_writing(jar.outside, below / "new") == ""
     assert jar.run("--read", jar.elsewhere, "--", "cat", below / "f").out == "there"
-    assert errno_of_writing(jar, below / "f", "--read", jar.elsewhere) == "EROFS"
+    assert errno_of_writing(jar, below / "f", "--read", jar.elsewhere) == jar.read_only
 
 
+@pytest.mark.namespaces_only("Landlock forbids every mount")
 def test_a_read_only_path_cannot_be_remounted_from_a_new_namespace(jar):
     script = f"mount -o remount,bind,rw {jar.elsewhere} || umount {jar.elsewhere} || exit 3"
     jar.run("--read", jar.elsewhere, "--", "unshare", "-Urm", "sh", "-c", script).check(3)
@@ -169,7 +180,7 @@ def test_write_shows_one_file_or_a_folder_elsewhere(jar):
 
 
 def test_write_dot_and_read_dot_show_the_real_tree(jar):
-    assert errno_of_writing(jar, "f", "--read", ".") == "EROFS"
+    assert errno_of_writing(jar, "f", "--read", ".") == jar.read_only
     assert errno_of_writing(jar, "f", "--write", ".") == ""
     assert (jar.workspace / "f").exists()
 
@@ -177,7 +188,7 @@ def test_write_dot_and_read_dot_show_the_real_tree(jar):
 def test_the_innermost_setting_wins(jar):
     jar.write("out/fixed/f")
     options = ["--read", "out/fixed", "--write", "out/fixed/open", "--write", "out"]
-    assert errno_of_writing(jar, "out/fixed/f", *options) == "EROFS"
+    assert errno_of_writing(jar, "out/fixed/f", *options) == jar.read_only
     assert errno_of_writing(jar, "out/fixed/open/f", *options) == ""
 
 
@@ -222,7 +233,7 @@ def test_root_leaves_no_file_capability(root_jar, setting):
     assert os.listxattr(root_jar.workspace / "out/s") == ["security.capability"]
 
 
-@pytest.mark.parametrize("mode", ["overlay", "copy"])
+@pytest.mark.parametrize("mode", [OVERLAY, "copy"])
 def test_hide_covers_files_and_folders(jar, mode):
     jar.write("diary", "made up")
     jar.write("keys/k", "made up")
@@ -235,15 +246,18 @@ def test_hide_covers_files_and_folders(jar, mode):
 def test_a_cover_follows_its_folder_below_a_write_path(jar):
     jar.write("keys/k", "made up")
     assert jar.sh("mv keys moved && wc -c <moved/k", "--write", ".", "--hide", "keys/k").out == "0"
-    assert (jar.workspace / "moved/k").read_text() == "made up"
+    # A copy has no real file to move.
+    assert (jar.workspace / ("moved/k" if jar.has_mounts else "keys/k")).read_text() == "made up"
 
 
 def test_hide_covers_the_system_and_what_read_shows(jar):
     jar.write(jar.elsewhere / "private/f", "made up")
     options = ["--read", jar.elsewhere, "--hide", jar.elsewhere / "private", "--hide", "/usr/share"]
-    assert jar.sh(f"find /usr/share {jar.elsewhere} -type f", *options).out == ""
+    script = f"find /usr/share {jar.elsewhere} {jar.elsewhere}/private -type f"
+    assert jar.sh(script, *options).check(0 if jar.has_mounts else 1).stdout == ""
 
 
+@pytest.mark.namespaces_only("Landlock forbids every mount")
 def test_a_cover_cannot_be_lifted_from_a_new_namespace(jar):
     jar.write("keys/k", "made up")
     script = "umount keys; mount --bind . /tmp; cat keys/k /tmp/keys/k; exit 3"
@@ -257,12 +271,12 @@ def test_any_legal_name_works(jar, name):
     shown = jar.write(jar.elsewhere / name / "f", "2").parent
     script = 'cat -- "$1" "$2/f" && touch -- "$3/f" "$1" && pwd'
     written = jar.home / name
-    for mode in ["overlay", "copy"]:
+    for mode in jar.modes:
         result = jar.run(
             "--workspace-mode", mode, f"--read={shown}", f"--write={written}", "--",
             "sh", "-c", script, "sh", name, shown, written, cwd=workspace,
         )
-        assert result.out == f"12{workspace}"
+        assert jar.unmoved(result.out) == f"12{workspace}"
     assert (written / "f").exists()
 
 
@@ -282,6 +296,7 @@ def test_a_home_and_a_workspace_behind_links_work(jar):
     assert jar.sh(script, cwd=work, env={"HOME": home, "PWD": work}).out == "found"
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 def test_tmpfs_size_is_one_total(jar):
     def fill(*folders):
         script = " && ".join(f"head -c 3M /dev/zero > {folder}/f" for folder in folders)
@@ -292,12 +307,14 @@ def test_tmpfs_size_is_one_total(jar):
     assert "No space" in fill("/var/tmp", "/dev/shm", "/run").check(1).stderr
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 def test_tmpfs_size_is_half_of_the_memory_by_default(jar):
     blocks, size = map(int, jar.sh("stat -fc '%b %S' /tmp").out.split())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     assert blocks * size == pytest.approx(memory / 2, rel=0.01)
 
 
+@pytest.mark.namespaces_only("it takes generated files in /etc")
 def test_the_jar_starts_with_an_empty_etc(jar, lab):
     lab.mount("tmpfs", "/etc", "tmpfs", data="mode=755")
     assert jar.sh("id -un && getent hosts localhost > /dev/null").out == "belljar"

@@ -4,6 +4,8 @@ import pytest
 
 from harness.trees import GIT, commit_all, snapshot
 
+pytestmark = pytest.mark.both_seals
+
 SECRET = "made-up-s3cret"
 LOCAL_GIT = f"{GIT} -c protocol.file.allow=always"
 
@@ -48,8 +50,11 @@ def test_tokens_are_gone_and_remotes_stay(checkout, mode):
         git init -q --bare mirror.git && git -C mirror.git remote add o https://{SECRET}@git.test/
     """).check()
     before = snapshot(jar.workspace)
-    search = f"grep -rls {SECRET} {jar.workspace}; true"
+    jar.env["TOP"] = jar.workspace
+    search = f"grep -rls {SECRET} $TOP; true"
     assert len(jar.outside.sh(search).out.split()) == 9
+    search = f"grep -rls {SECRET} $TOP {jar.workspace} | sort -u"
+    mode = [*mode, "--env", "TOP"]
     script = "git remote get-url origin; git remote get-url other; git config alias.odd"
     for cwd in (jar.workspace, jar.elsewhere / "tree"):
         assert jar.sh(search, *mode, cwd=cwd).out == ""
@@ -58,8 +63,9 @@ def test_tokens_are_gone_and_remotes_stay(checkout, mode):
     assert jar.sh(search, *mode, cwd="deps/a/b/c/lib").out == ""
     jar.sh("git config a.b c && git reflog && git status", *mode).check()
     assert snapshot(jar.workspace) == before
-    assert jar.sh(search, "--write", ".").out == ""
-    assert jar.sh(search, "--read", ".git/config").out == str(jar.workspace / ".git/config")
+    assert jar.sh(search, "--env", "TOP", "--write", ".").out == ""
+    found = jar.sh(search, "--env", "TOP", "--read", ".git/config").out
+    assert set(jar.unmoved(found).split()) == {str(jar.workspace / ".git/config")}
 
 
 @pytest.mark.parametrize("how", [["--workspace-mode", "auto"], ["--workspace-mode", "copy"],
@@ -90,7 +96,7 @@ def test_a_kept_config_is_the_real_one(jar):
 def test_a_hook_sees_what_is_being_committed(checkout, arguments):
     jar, seen = checkout, checkout.elsewhere / "seen"
     jar.write(".git/hooks/pre-commit",
-              f"#!/bin/sh\nbelljar -- git diff --cached --name-only > {seen}\n", 0o755)
+              f"#!/bin/sh\n{jar.belljar} -- git diff --cached --name-only > {seen}\n", 0o755)
     for top in (jar.workspace, jar.elsewhere / "tree"):
         jar.write(top / "file", "changed\n")
         jar.outside.sh(f"{GIT} commit -qm next {arguments}", cwd=top).check()
@@ -125,6 +131,7 @@ def test_git_passes_over_what_is_withheld(jar, setup):
     assert jar.outside.sh("git ls-files -o --exclude-standard").out.split("\n") == names
 
 
+@pytest.mark.namespaces_only("a copy has no stand-in for it")
 def test_a_stand_in_that_was_committed_anyway_shows_no_secret(jar):
     commit_all(jar, jar.write("file").parent)
     jar.write(".env", f"A={SECRET}\n")

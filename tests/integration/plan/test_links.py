@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.both_seals
+
 
 @pytest.mark.parametrize("variable, link, read", [
     ("GOMODCACHE", "cache", "cache"),

@@ -12,6 +12,8 @@ from harness.registry import Registry
 from harness.toolchains import QUICK_JVM, require
 from harness.trees import GIT, commit_all, snapshot
 
+pytestmark = pytest.mark.both_seals
+
 SECRET = "made-up-s3cret"
 URL = f"https://someone:{SECRET}@pkg.test/simple"
 
@@ -42,6 +44,8 @@ def withheld(jar, *options, **how):
 def found_in(runner, *paths, options=(), **how):
     """The files at or below `paths` in which `runner` can read the secret."""
     script = f"grep -rls {SECRET} {' '.join(map(str, paths))}; true"
+    if "~" in paths and not getattr(runner, "has_mounts", True):  # its home is made of links
+        script = script.replace("-rls", "-Rls")
     return sorted(runner.sh(script, *options, **how).out.split())
 
 
@@ -223,9 +227,10 @@ def test_passwords_in_etc_are_gone(jar, etc):
     assert len(found_in(jar.outside, *files)) == len(files)
     assert found_in(jar, *files) == []
     assert_init_has_no_secret(jar)
-    script = "cat /etc/pip.conf; . /etc/environment; echo $EDITOR; git config core.abbrev"
-    assert jar.sh(script).out == (
-        "[global]\nindex-url = https://pkg.test/simple\ntimeout = 7\ned\n9")
+    assert jar.sh("git config core.abbrev").out == "9"
+    if jar.has_mounts:  # the filter seal can only close them
+        assert jar.sh("cat /etc/pip.conf; . /etc/environment; echo $EDITOR").out == (
+            "[global]\nindex-url = https://pkg.test/simple\ntimeout = 7\ned")
     assert withheld(jar)["/etc/npmrc"] == "redacted"
     assert found_in(jar, *files, options=["--read", "/etc/npmrc"]) == ["/etc/npmrc"]
     answer = jar.run("why", "--", "grep", "-q", SECRET, "/etc/npmrc").check().stderr
@@ -255,7 +260,7 @@ def test_rarer_files_in_etc_lose_their_passwords(jar, etc):
     assert found_in(jar.outside, *paths) == sorted(paths)
     assert found_in(jar, *paths) == []
     assert_init_has_no_secret(jar)
-    assert jar.sh("cat /etc/own-tool.conf").stdout == "colour = red\npassword = \n"
+    assert jar.sh("cat /etc/own-tool.conf").stdout == "colour = red\npassword = \n" * jar.has_mounts
 
 
 @pytest.mark.parametrize("place, inside", [("ci/github/one", False), ("a/b/c/d/e", True)])
@@ -389,14 +394,14 @@ def test_npms_index_loses_its_passwords_and_stays_valid(jar):
     index = jar.home / ".npm/_cacache/index-v5"
     jar.write(index / "ab/cd/ef", (npm_entry(URL) + npm_entry("https://b.test/")).encode())
     expected = npm_entry("https://pkg.test/simple") + npm_entry("https://b.test/")
-    assert jar.sh(f"cat {index}/ab/cd/ef", **how).check().stdout == expected
+    assert jar.sh("cat ~/.npm/_cacache/index-v5/ab/cd/ef", **how).check().stdout == expected
     assert_init_has_no_secret(jar, **how)
 
     for number in range(256):
         jar.mkdir(index / f"{number:02x}")
-    jar.sh(f"test ! -e {index}/ab", **how).check()
+    jar.sh("test ! -e ~/.npm/_cacache/index-v5/ab", **how).check()
     jar.write("package.json", "{}")
-    assert jar.sh(f"cat {index}/ab/cd/ef", **how).check().stdout == expected
+    assert jar.sh("cat ~/.npm/_cacache/index-v5/ab/cd/ef", **how).check().stdout == expected
 
 
 @pytest.mark.heavy
@@ -413,6 +418,7 @@ def test_npm_installs_offline_from_that_index(user_jar, lab):
     assert user_jar.sh(script, timeout=120).out == "42"
 
 
+@pytest.mark.namespaces_only("the filter seal can only close a file of the system's")
 @pytest.mark.heavy
 def test_maven_starts_without_its_password(user_jar, etc):
     require("mvn", user_jar)

@@ -2,8 +2,11 @@
 
 import pytest
 
+from harness.jar import NOBODY
 from harness.toolchains import install_pyenv, put_on_path
 from harness.trees import snapshot
+
+pytestmark = pytest.mark.both_seals
 
 PREFIX = "import sys; print(sys.base_prefix, sys.version)"
 
@@ -13,7 +16,9 @@ def program(jar, path, script="echo $0"):
 
 
 def follow_the_advice(jar, *command):
-    message = jar.run("--", *command).check(127).stderr
+    result = jar.run("--", *command)
+    assert result.returncode in ([127] if jar.has_mounts else [126, 127])
+    message = result.stderr
     assert "--read " in message
     return jar.run("--read", message.split("--read ")[1].split()[0], "--", *command)
 
@@ -120,7 +125,8 @@ def test_a_toolchain_is_found_without_its_secrets(jar, name, variable, usual, ne
     if usual:
         places.append((jar.home / usual, {}))
     for folder, env in places:
-        jar.write(folder / needed, "needed", 0o600)
+        # Without mounts, root's command is a stranger to the files in a folder that is open to all.
+        jar.write(folder / needed, "needed", 0o644 if jar.inner_uid == NOBODY else 0o600)
         jar.write(folder / (secret or "../beside"), "made up")
         before = snapshot(folder)
         script = f"""cd "${{{variable}:-$HOME/{usual}}}"; cat {needed} {secret or "../beside"}
@@ -138,6 +144,7 @@ def test_a_cache_is_copy_on_write(jar):
     assert cached.read_text() == "old"
 
 
+@pytest.mark.namespaces_only("it has no tmpfs")
 def test_a_cache_is_never_copied_whole(jar):
     put_on_path(jar, program(jar, ".cargo/bin/cargo").parent)
     jar.write(jar.home / ".cargo/registry/large", b"x" * (3 << 20))

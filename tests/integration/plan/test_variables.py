@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.both_seals
+
 XDG_FOLDERS = {
     "XDG_CACHE_HOME": ".cache", "XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",
@@ -31,4 +33,5 @@ def test_a_home_that_a_test_makes_for_a_child_is_the_one_that_counts(jar, value)
 @pytest.mark.parametrize("name, folder", XDG_FOLDERS.items())
 def test_an_xdg_variable_of_the_callers_leads_into_the_fresh_home(jar, name, folder):
     script = f'touch "${name}/new" && env | grep "^XDG_.*_HOME="'
-    assert jar.sh(script, env={name: jar.elsewhere}).out == f"{name}={jar.home}/{folder}"
+    seen = jar.sh(script, env={name: jar.elsewhere}).out
+    assert jar.unmoved(seen) == f"{name}={jar.home}/{folder}"

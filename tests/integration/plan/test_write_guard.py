@@ -9,11 +9,13 @@ import pytest
 from harness.lab import TIMEOUT
 from harness.trees import GIT, commit_all, snapshot
 
+pytestmark = pytest.mark.both_seals
+
 CONTAINER = ["setpriv", "--bounding-set", "-sys_admin"]
 
 
 @pytest.fixture(params=["root", "user", "container root"])
-def caller(request):
+def caller(request, seal):
     """A checkout, and the function that runs a script there with `write .`."""
     jar = request.getfixturevalue("user_jar" if request.param == "user" else "root_jar")
     prefix = CONTAINER if request.param == "container root" else ()
@@ -110,7 +112,8 @@ def test_a_git_that_cannot_change_its_config_gets_advice(jar):
     commit_all(jar, jar.write("file").parent)
     script = f"git status && {GIT} commit -qm more --allow-empty && exit 3"
     assert jar.sh(script, "--write", ".").check(3).stderr == ""
-    assert "--write .git/config\n" in jar.sh("git remote add o /a", "--write", ".").stderr
+    path = ".git/config" if jar.has_mounts else jar.workspace / ".git/config"
+    assert f"--write {path}\n" in jar.sh("git remote add o /a", "--write", ".").stderr
     jar.sh("git remote add o /a", "--write", ".", "--write", ".git/config").check()
 
 
@@ -141,6 +144,7 @@ def test_a_new_one_does_not_outlast_a_killed_belljar(jar, kill):
     assert os.listdir(jar.workspace) == ["belljar.ini.from-jar"]
 
 
+@pytest.mark.namespaces_only("the commit succeeds in a copy, and the lost entry is named")
 def test_the_advice_names_a_reflog_that_holds_a_token(user_jar):
     commit_all(user_jar, user_jar.write("file").parent)
     commit = f"{GIT} commit -q --allow-empty -m"

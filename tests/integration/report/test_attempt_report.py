@@ -8,6 +8,8 @@ import pytest
 from harness import HOST, HOST6
 from harness.attempts import BLOCKED, probe, run, targets
 
+pytestmark = pytest.mark.both_seals
+
 TWO = f"""
     for _ in range(3):
         subprocess.run(["getent", "hosts", "api.test"])
@@ -27,7 +29,8 @@ def test_the_report_is_grouped_counted_and_ends_in_a_line_to_paste(jar):
 
 
 @pytest.mark.parametrize("how, address, port", [
-    ("connect", HOST, 443), ("connect", HOST6, 5432), ("sendto", HOST6, 53), ("ping", HOST6, 0),
+    ("connect", HOST, 443), ("connect", HOST6, 5432), ("sendto", HOST6, 53),
+    pytest.param("ping", HOST6, 0, marks=pytest.mark.namespaces_only("the host may forbid ping")),
 ])
 def test_the_suggested_ignore_works(user_jar, how, address, port):
     argv = ("--", probe(user_jar), how, address, port)

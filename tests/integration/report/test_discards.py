@@ -7,6 +7,8 @@ import pytest
 
 from harness.trees import GIT, commit_all
 
+pytestmark = pytest.mark.both_seals
+
 REPORT = "echo '<testsuites/>' >"
 
 
@@ -140,6 +142,7 @@ def test_an_ignored_report_that_nothing_names(repo):
     assert flags(repo.sh(script)) == ["--keep", "build/junit.xml"]
 
 
+@pytest.mark.namespaces_only("the filter seal shares /tmp")
 @pytest.mark.parametrize("options", [[], ["--write", "."]])
 @pytest.mark.parametrize("path, folder", [("/tmp/r.xml", "/tmp"), ("/tmp/d/r.xml", "/tmp/d")])
 def test_a_report_bound_for_tmp(jar, options, path, folder):

@@ -6,7 +6,9 @@ import stat
 
 import pytest
 
-from harness.trees import commit_all, need_overlay, snapshot
+from harness.trees import OVERLAY, commit_all, need_overlay, snapshot
+
+pytestmark = pytest.mark.both_seals
 
 LEAK = "sleep 600 & until [ $(cat /proc/$!/comm) = sleep ]; do :; done; echo $!"
 
@@ -20,6 +22,7 @@ def test_a_passing_run_has_every_field(jar):
     expected = {
         "format": 1, "command": ["sleep", "0.1"], "verdict": "passed", "exit_code": 0,
         "status": {"exit": 0}, "attempts": [], "attempts_unlisted": 0, "changes": [], "leaked": [],
+        "seal": jar.seal,
     }
     assert {name: record[name] for name in expected} == expected
     assert record["seconds"] >= 0.1
@@ -123,6 +126,7 @@ def test_changes_are_listed(jar, mode):
     }
 
 
+@pytest.mark.namespaces_only("it has no overlay")
 def test_both_modes_list_the_same_changes(jar):
     need_overlay()
     jar.write("d/e/f")
@@ -178,7 +182,7 @@ def test_a_failure_or_a_timeout_outranks_a_finding(jar):
 
 
 @pytest.mark.parametrize("status", [0, 3])
-@pytest.mark.parametrize("mode", ["overlay", "copy", "empty"])
+@pytest.mark.parametrize("mode", [OVERLAY, "copy", "empty"])
 def test_keep_copies_matches_out_whether_the_run_passes_or_fails(jar, mode, status):
     jar.write("old.xml", "old")
     script = f"""mkdir -p cov/html deep/er

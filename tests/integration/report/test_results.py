@@ -3,6 +3,10 @@
 import os
 import subprocess
 
+import pytest
+
+pytestmark = pytest.mark.both_seals
+
 
 def test_keep_does_not_undo_an_edit_with_a_file_that_was_only_opened(jar):
     source = jar.write("a.txt", "old")
@@ -40,7 +44,7 @@ def test_all_output_reaches_a_named_pipe_that_fills_up(jar):
     fifo = jar.elsewhere / "fifo"
     os.mkfifo(fifo, 0o600)
     jar.own(fifo)
-    line = f"belljar -- sh -c 'head -c 999999 /dev/zero; echo > /dev/stdout' > {fifo} &"
+    line = f"{jar.belljar} -- sh -c 'head -c 999999 /dev/zero; echo > /dev/stdout' > {fifo} &"
     assert jar.outside.sh(f"{line} {{ sleep 0.2; wc -c; }} < {fifo}").out == "1000000"
 
 

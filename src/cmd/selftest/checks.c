@@ -71,7 +71,7 @@ const struct check checks_table[] = {
 	{ "cgroup-namespace", "the cgroup namespace is the jar's own", OWN, UNDER_NAMESPACES },
 
 	{ "ids", "the uid and gid are 1000", "1000/1000", NULL, UNDER_NAMESPACES },
-	{ "root-rights", "root's command is not root to the host", "other", "root", HAS_SECOND_USER | HAS_HOST_ROOT },
+	{ "root-rights", "root's command is not root to the host", "other", "root", HAS_HOST_ROOT | HAS_SECOND_USER },
 	{ "capabilities", "no set holds a capability", ABSENT },
 	{ "no-new-privs", "no privilege can be gained", "present" },
 	{ "terminal-input", "the filter refuses typing into a terminal", REFUSED, 0, true },
@@ -122,6 +122,7 @@ const struct check checks_table[] = {
 	{ "file-xattrs", "a host file's extended attributes cannot be changed", REFUSED, UNDER_FILTER },
 	{ "file-flags", "a host file's flags cannot be changed", REFUSED, UNDER_FILTER },
 	{ "file-size", "a host file cannot be truncated", REFUSED, UNDER_FILTER },
+	{ "file-emptied", "a host file cannot be emptied as it is opened", REFUSED, UNDER_FILTER },
 	{ "copies-removed", "no copy stays, not even that of a killed run", "absent", NULL, UNDER_FILTER },
 
 	{ "root-files", "as uid 0, root's own files in /etc cannot be read", REFUSED, UNDER_FILTER | HAS_HOST_ROOT | HAS_ETC_FILE },

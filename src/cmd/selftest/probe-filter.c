@@ -58,6 +58,18 @@ static char *opens_to_write(const char *path)
 	return probe_describe(fd);
 }
 
+/* Linux truncates a file that is opened only to read, which Landlock sees only from 6.2. */
+static char *opens_to_truncate(const char *target)
+{
+	const struct open_how how = { O_RDONLY | O_TRUNC | O_CLOEXEC };
+	const char *path = object_of(target);
+	AUTO_CLOSE int fd = by_way(target, "openat2")
+				    ? (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how))
+				    : openat(AT_FDCWD, path, (int)how.flags);
+
+	return probe_describe(fd);
+}
+
 /* Each sets what the file has already, or takes away what it lacks. */
 static long change_by_path(const char *target, const char *path, const struct stat *st)
 {
@@ -393,6 +405,7 @@ const struct probe filter_probes[] = {
 	{ "file-xattrs", GROUP_OWNER, changes_by_descriptor, "fsetxattr" SHOWN " fremovexattr" SHOWN },
 	{ "file-flags", GROUP_OWNER, changes_by_descriptor, "flags" SHOWN },
 	{ "file-size", GROUP_OWNER, changes_by_path, "truncate" SHOWN },
+	{ "file-emptied", GROUP_OWNER, opens_to_truncate, "openat" SHOWN " openat2" SHOWN },
 	{ "root-knobs", GROUP_OWNER, opens_to_write, "/proc/self/comm" },
 	{ "root-set-id", GROUP_OWNER, makes_set_id, "chmod openat openat2" },
 

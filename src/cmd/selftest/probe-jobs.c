@@ -183,8 +183,7 @@ static void note_outcome(struct selftest *selftest, const char *group,
 
 		if (!strv_has(&selftest->fallbacks, sentence))
 			strv_add(&selftest->fallbacks, sentence);
-		if (fallback->kind == FALLBACK_STAYS_ROOT ||
-		    fallback->kind == FALLBACK_NO_OTHER_USER)
+		if (fallback->kind == FALLBACK_STAYS_ROOT)
 			selftest->conditions &= ~HAS_SECOND_USER;
 	}
 	if (outcome->attempts.addresses_watched && (selftest->conditions & UNDER_NAMESPACES))

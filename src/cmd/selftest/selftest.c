@@ -1,4 +1,5 @@
 /* belljar selftest: runs the probes in real jars, and again without, in a lab. */
+#include <linux/capability.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -109,6 +110,13 @@ static int run_part(const struct options *options, struct error *error)
 			  : probe_main(&lab, names[1], streq(names[0], "control"), error);
 }
 
+/* The jar's own word for it would excuse a jar that fails to change the user. */
+static bool can_change_user(void)
+{
+	return caller_can(CAP_SETUID) && caller_can(CAP_SETGID) && caller_can(CAP_CHOWN) &&
+	       caller_can(CAP_DAC_OVERRIDE);
+}
+
 /* Starts the @selftest for the seal that a run would get. Of the @plan, it fills only that. */
 static int choose_seal(struct selftest *selftest, struct plan *plan)
 {
@@ -130,6 +138,8 @@ static int choose_seal(struct selftest *selftest, struct plan *plan)
 		selftest->conditions |= HAS_PID_NAMESPACE;
 	if (geteuid() == 0 && stat("/proc/version", &kernel_file) == 0 && kernel_file.st_uid == 0)
 		selftest->conditions |= HAS_HOST_ROOT;
+	if (plan->seal == SEAL_FILTER && geteuid() == 0 && !can_change_user())
+		selftest->conditions &= ~HAS_SECOND_USER;
 	return error.what ? -1 : 0;
 }
 

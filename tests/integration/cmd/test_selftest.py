@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import HOST, kernel
+from harness import HOST, OTHER_HOST, kernel, wait_until
 from harness.container import Container, landlock_version, plant_etc_file
 from harness.hostile import (
     EQUALS, HAS_BIT, Refusal, alone, await_orphans, mask_proc, mask_sys, need_no_jar, others,
@@ -264,6 +264,13 @@ def test_the_filter_seal_holds(jar, lab, mode):
     assert prove_filter(jar, "--workspace-mode", mode) == set()
 
 
+def test_the_filter_seal_for_the_root_of_a_rootless_container(user_jar):
+    need_no_jar()
+    options = "selftest", "--seal", "filter"
+    record = user_jar.run(*options, record=True, prefix=["unshare", "-Ur"]).check().record
+    assert {"capabilities", "tcp", "dns"} <= with_result(record, "passed")
+
+
 def test_with_namespaces_to_be_had_the_filter_seal_gets_the_closed_lab(jar, lab):
     lab.own_shared_folders()
     lab.add_address(HOST)
@@ -276,7 +283,6 @@ def test_with_namespaces_to_be_had_the_filter_seal_gets_the_closed_lab(jar, lab)
 
 
 def test_in_a_default_container_it_offers_the_filter_seal_first(jar):
-    need_no_jar()
     Container(jar)
     result = jar.run("selftest", record=True).check(1)
     assert result.stderr.splitlines()[1].startswith("belljar: pass --seal auto: ")
@@ -295,7 +301,6 @@ def test_in_a_default_container_the_filter_seal_holds_and_nothing_strays(jar):
 
 
 def test_each_refusal_in_a_container_has_a_control_that_got_through(jar):
-    need_no_jar()
     Container(jar)
     checks = jar.run("selftest", "--seal", "auto", record=True).check().record["checks"]
     refusals = [c for c in checks if c["result"] == "passed" and c["name"] != "copies-removed"
@@ -348,11 +353,31 @@ def test_root_in_a_container_without_capabilities(root_jar):
 
 
 def test_several_in_one_container_do_not_meet(jar):
-    need_no_jar()
     container = Container(jar)
     for run in [jar.start("selftest", "--seal", "auto") for _ in range(3)]:
         assert "skip  resolver " not in run.finish().out
     assert container.strays() == []
+
+
+def test_the_mock_hosts_of_a_container_answer_no_other_machine(jar, lab):
+    container = Container(jar, [HOST])
+    lab.add_address(OTHER_HOST)
+    own, other = (lab.udp(address, handler=lambda data: None) for address in [HOST, OTHER_HOST])
+
+    def catch_it_running():
+        run = jar.start("selftest", "--seal", "auto")
+        found = None
+        while not found and run.poll() is None:
+            with contextlib.suppress(OSError):
+                for facts in container.tmpdir.glob("*/shown/*.facts"):
+                    found = re.search(f"udp4={HOST}:([0-9]+)\n", facts.read_text())
+        for client in [other, own] if found else []:
+            client.socket.sendto(b"hello", (HOST, int(found[1])))
+        run.finish().check()
+        return own.datagrams
+
+    wait_until(catch_it_running)
+    assert other.datagrams == []
 
 
 @alone

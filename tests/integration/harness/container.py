@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from . import kernel
-from .hostile import HAS_BIT, Refusal, policy
+from .hostile import HAS_BIT, Refusal, need_no_jar, policy
 from .lab import HOST, HOST6
 
 RESOLVER = "127.0.0.11"
@@ -34,6 +34,7 @@ class Container:
     """From now on the caller of `jar` can make no namespace. HOST is the machine's own address."""
 
     def __init__(self, jar, addresses=(HOST, HOST6)):
+        need_no_jar()
         lab = jar.lab
         lab.own_shared_folders()
         lab.add_address(*addresses)

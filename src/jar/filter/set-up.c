@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <pthread.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -59,9 +58,10 @@ static int give_up_rights(struct filter_init *self, struct error *error)
 {
 	const struct caller *caller = &self->plan->caller;
 
-	/* That takes a capability. Without it, no_new_privs makes the set meaningless. */
-	for (cap_value_t capability = 0; cap_drop_bound(capability) == 0;)
-		capability++;
+	/*
+	 * The bounding set stays. Under no_new_privs it gives nothing, and without it the kernel
+	 * would refuse to start a program that has file capabilities, such as ping.
+	 */
 	if (caller->shifted && ((getgroups(0, NULL) != 0 && setgroups(0, NULL) < 0) ||
 				setresgid(caller->jar_gid, caller->jar_gid, caller->jar_gid) < 0 ||
 				setresuid(caller->jar_uid, caller->jar_uid, caller->jar_uid) < 0))

@@ -68,7 +68,7 @@ def test_the_hosts_own_user_1000_does_not_show(jar, lab):
 def test_no_capability_is_left_in_any_set(jar):
     inside = status(jar)
     # To empty the bounding set takes a capability.
-    bounding = ["CapBnd"] if jar.has_mounts or jar.is_root else []
+    bounding = ["CapBnd"] if jar.has_mounts else []
     for name in ["CapInh", "CapPrm", "CapEff", "CapAmb", *bounding]:
         assert int(inside[name], 16) == 0, name
     assert inside["NoNewPrivs"] == "1"

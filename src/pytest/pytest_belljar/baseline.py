@@ -15,7 +15,7 @@ from . import labels
 from .binary import BelljarError
 from .hosts import Hosts
 from .options import Options
-from .paths import is_below
+from .paths import is_below, resolve
 from .record import Attempt
 
 FORMAT = 1
@@ -38,8 +38,8 @@ class Baseline:
 
     def save(self, path: Path, offenders: Offenders) -> None:
         """One sorted line for each owner, so that a change reads well in a diff."""
-        head = {"format": FORMAT, "root": os.path.relpath(self.root, path.resolve().parent),
-                **self.others}
+        root = os.path.relpath(self.root, resolve(path, self.root).parent)
+        head = {"format": FORMAT, "root": root, **self.others}
         lines = [f"  {json.dumps(owner)}: {json.dumps(sorted(hosts))}"
                  for owner, hosts in sorted(offenders.items()) if hosts]
         text = json.dumps(head)[:-1] + ', "offenders": {\n' + ",\n".join(lines) + "\n}}\n"
@@ -130,9 +130,9 @@ def _new_root(folder: Path, project: Path, here: Path) -> Path:
 def _find_root(config: pytest.Config, options: Options, path: Path, stated: str | None,
                offenders: Offenders) -> Path:
     """Where no root is stated, or one that does not fit, the listed files tell it."""
-    folder, here = path.resolve().parent, config.invocation_params.dir
     rootdir = config.rootpath.resolve()
-    tests = [test.resolve() for test in options.tests] or [here]
+    folder, here = resolve(path, rootdir).parent, resolve(config.invocation_params.dir, rootdir)
+    tests = [resolve(test, rootdir) for test in options.tests] or [here]
     # With -c, pytest's root folder is just where that file lies.
     project = next((top for top in (rootdir, here) if all(is_below(test, top) for test in tests)),
                    rootdir)
@@ -142,7 +142,7 @@ def _find_root(config: pytest.Config, options: Options, path: Path, stated: str 
         return sum(os.path.exists(root / place) for place in places)
 
     if stated is not None:
-        root = (folder / stated).resolve()
+        root = resolve(folder / stated, rootdir)
         if is_below(project, root) or count(root):
             return root
     counts = {root: count(root) for root in (project, *project.parents, folder, *folder.parents)}
@@ -162,6 +162,9 @@ def load(config: pytest.Config, options: Options, root: Path | None = None) -> B
         return None
     data = _read(options.baseline, missing_ok=options.write)
     offenders = {owner: set(map(str.strip, hosts)) for owner, hosts in data["offenders"].items()}
-    root = root or _find_root(config, options, options.baseline, data.get("root"), offenders)
+    if root:
+        root = resolve(root, config.rootpath.resolve())
+    else:
+        root = _find_root(config, options, options.baseline, data.get("root"), offenders)
     others = {key: data[key] for key in data if key not in ("format", "root", "offenders")}
     return Baseline(root, offenders, others)

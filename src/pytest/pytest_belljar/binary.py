@@ -24,8 +24,11 @@ def find_binary() -> str:
         return os.path.abspath(found)
 
     # Neither a virtualenv that was not activated nor the belljar around us need be on PATH.
-    elsewhere = os.pathsep.join([os.path.dirname(sys.executable), "/run/belljar"])
-    found = shutil.which("belljar") or shutil.which("belljar", path=elsewhere)
+    folders = [os.path.dirname(sys.executable), "/run/belljar"]
+    if "BELLJAR" in os.environ and "XDG_RUNTIME_DIR" in os.environ:
+        # Under the filter seal, the jar's /run lies elsewhere.
+        folders.append(os.path.join(os.environ["XDG_RUNTIME_DIR"], "../../belljar"))
+    found = shutil.which("belljar") or shutil.which("belljar", path=os.pathsep.join(folders))
     if not found:
         raise BelljarError(
             "the belljar program is not on PATH; pytest-belljar is only its plugin. Install the "

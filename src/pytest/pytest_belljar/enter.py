@@ -1,4 +1,4 @@
-"""The first program in the jar of --belljar. Usage: enter.py FOLDER COMMAND...
+"""The first program in the jar of --belljar. Usage: enter.py WORKSPACE FOLDER COMMAND...
 
 The imports that came before this plugin's have run outside, and are about to run again. Their
 attempts get a label, so that belljar's report tells the truth even if pytest never gets further.
@@ -12,8 +12,11 @@ from _socket import AF_UNIX, socket
 PATH = "/run/belljar/control"
 LABEL = "an import that also ran outside the jar, unblocked; `belljar -- pytest` prevents that"
 
+# In a word of the command, it stands for the workspace, which has another path in some jars.
+WORKSPACE = "\1"
 
-def main(folder: str, *command: str) -> None:
+
+def main(workspace: str, folder: str, *command: str) -> None:
     connection = socket(AF_UNIX)
     if connection.connect_ex(PATH) == 0:  # else pytest will explain
         connection.sendall(f"detach\ntest {LABEL}\n".encode())
@@ -23,7 +26,7 @@ def main(folder: str, *command: str) -> None:
     # belljar starts a command in its workspace, and pytest may have been started outside.
     os.makedirs(folder, exist_ok=True)
     os.chdir(folder)
-    os.execv(command[0], command)
+    os.execv(command[0], [word.replace(WORKSPACE, workspace) for word in command])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import re
 import socket
@@ -26,6 +27,24 @@ def _split(pattern: str) -> tuple[str, int | None]:
     return host, port
 
 
+@functools.lru_cache(1)
+def _listed() -> dict[str, list[str]]:
+    """The names that the hosts file has for each address.
+
+    Under the filter seal such a name resolves, and the attempt is then for its address.
+    """
+    listed: dict[str, list[str]] = {}
+    with suppress(OSError), open("/etc/hosts", encoding="ascii", errors="replace") as file:
+        for words in filter(None, (line.partition("#")[0].lower().split() for line in file)):
+            listed.setdefault(_split(words[0])[0], []).extend(words[1:])
+    return listed
+
+
+def _spellings(pattern: str) -> list[str]:
+    host, _ = _split(pattern)
+    return [host, *_listed().get(host, ())]
+
+
 def _is_wildcard(host: str) -> bool:
     return "*" in host or "/" in host
 
@@ -46,8 +65,9 @@ class Hosts:
         self._wildcards = list(filter(_is_wildcard, self._ports))
 
     def cover(self, attempt: Attempt) -> bool:
-        host, _ = _split(attempt.pattern)
-        for name in (host, *(each for each in self._wildcards if _includes(each, host))):
+        hosts = _spellings(attempt.pattern)
+        wildcards = [each for each in self._wildcards if any(_includes(each, h) for h in hosts)]
+        for name in (*hosts, *wildcards):
             ports = self._ports.get(name)
             if ports and (attempt.protocol == "dns" or ports & {None, attempt.port}):
                 return True
@@ -58,7 +78,7 @@ def unused(patterns: set[str], attempted: set[str]) -> set[str]:
     """The patterns that surely stand for none of those hosts. A wildcard may stand for any."""
     if not attempted:
         return patterns
-    names = {_split(host)[0] for host in attempted}
+    names = {name for host in attempted for name in _spellings(host)}
 
     def is_used(host: str) -> bool:
         if host in names or _is_wildcard(host):

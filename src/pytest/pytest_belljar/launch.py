@@ -16,7 +16,7 @@ from typing import Any, Iterator
 
 import pytest
 
-from . import baseline, binary, enter, needs
+from . import baseline, binary, coverage_data, enter, needs
 from .binary import BelljarError
 from .options import Options
 from .paths import is_below
@@ -26,11 +26,11 @@ from .process import hidden
 LAUNCHED = "PYTEST_BELLJAR_LAUNCHED"
 BASELINE_ROOT = "PYTEST_BELLJAR_BASELINE_ROOT"
 
-# `python -m pytest`, with the arguments in a descriptor.
+# `python -m pytest`, with the arguments in a descriptor. It does for them what enter.py does.
 _MAIN = """\
 import os, runpy, sys
 with open(int(sys.argv[1]), "rb") as words:
-    sys.argv[1:] = os.fsdecode(words.read()).split("\\0")[:-1]
+    sys.argv[1:] = os.fsdecode(words.read()).replace("\\1", sys.argv[2]).split("\\0")[:-1]
 sys.path[:] = [entry or os.getcwd() for entry in sys.path]
 runpy.run_module("pytest", run_name="__main__", alter_sys=True)"""
 # Showing one of these, or what lies above one, would undo the jar.
@@ -61,6 +61,7 @@ class Plan:
         self.folder = folder
         self.workspace = Path(plan["workspace"])
         self.has_config = bool(plan["config"])
+        self.moves_workspace = plan.get("seal") == "filter"
         self._mounts = {Path(mount["path"]): mount["kind"] for mount in plan["mounts"]}
 
     def kind_at(self, path: Path) -> str | None:
@@ -123,6 +124,26 @@ def _output_options(plan: Plan, output: needs.Output) -> Iterator[str]:
     yield f"--write={path}"
 
 
+def _follow_workspace(plan: Plan, here: Path, words: list[str]) -> list[str]:
+    """Make the paths that lead into the workspace from outside lead into the jar's copy of it."""
+    def follow(before: str, word: str) -> str:
+        # As in --cov-report=xml:PATH or -o cache_dir=PATH, or a test's PATH::NAME.
+        match = re.fullmatch(r"([-\w]+=(?:[-\w]+[:=])?|[-\w]+:(?!:)|@|)(.+?)(::.*|)", word, re.S)
+        if not match or match[2].startswith("-") or before in ("-k", "-m", "-p"):
+            return word
+        if is_below(here, plan.workspace) and not os.path.isabs(match[2]):
+            return word
+        path = Path(os.path.abspath(here / match[2]))
+        real = Path(os.path.realpath(path.parent), path.name)
+        if not is_below(real, plan.workspace):
+            real = Path(os.path.realpath(path))
+        if not is_below(real, plan.workspace):
+            return word
+        return f"{match[1]}{Path(enter.WORKSPACE, real.relative_to(plan.workspace))}{match[3]}"
+
+    return list(map(follow, ["", *words], words)) if plan.moves_workspace else words
+
+
 def _is_whole_program(config: pytest.Config) -> bool:
     """False if some other program called pytest.main(), and waits for it to return."""
     return (list(config.invocation_params.args) == sys.argv[1:]
@@ -130,12 +151,12 @@ def _is_whole_program(config: pytest.Config) -> bool:
             and bool(re.search(r"(^|/)(py\.?test[-\d.]*|pytest/__main__\.py)$", sys.argv[0])))
 
 
-def _own_command() -> list[str]:
-    """This process's command line: it holds Python's options, and a `coverage run`."""
+def _own_arguments() -> list[str]:
+    """Those of this process: they hold Python's options, and a `coverage run`."""
     words = getattr(sys, "orig_argv", None)  # since Python 3.10
     if not words:
         words = os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[:-1]
-    return [sys.executable, *words[1:]]
+    return words[1:]
 
 
 def _equal_arguments(config: pytest.Config) -> list[str]:
@@ -178,6 +199,9 @@ def _settings(config: pytest.Config, given: argparse.Namespace, options: Options
     yield from _read_options(plan, needs.inputs(config, given, options))
     for output in needs.outputs(config, given, options):
         yield from _output_options(plan, output)
+        if output.is_coverage_data and plan.moves_workspace:
+            data = Path(os.path.realpath(output.path))
+            yield f"--env={coverage_data.VARIABLE}={coverage_data.describe(data, plan.workspace)}"
     if options.write:
         yield "--attempts=fail"  # `stop` would end the run at the first offender
 
@@ -200,7 +224,8 @@ def run_in_jar(config: pytest.Config, given: argparse.Namespace, options: Option
     settings = [f"--env={LAUNCHED}={moment}", f"--env={binary.VARIABLE}={belljar[0]}",
                 *_settings(config, given, options, plan), *belljar[1:]]
 
-    first = [sys.executable, "-S", enter.__file__, str(config.invocation_params.dir)]
+    here = config.invocation_params.dir
+    first = [sys.executable, "-S", enter.__file__, str(plan.workspace), str(here), sys.executable]
     _clear_cache(config)
     sys.stdout.flush()
     sys.stderr.flush()
@@ -209,7 +234,8 @@ def run_in_jar(config: pytest.Config, given: argparse.Namespace, options: Option
             os.set_inheritable(fd, True)
             os.chdir(plan.folder)
             os.execv(belljar[0], [belljar[0], "run", f"--options-fd={fd}", "--", *first,
-                                  *_own_command()])
-    with hidden(_equal_arguments(config)) as words, hidden([*settings, f"--keep-fd={words}"]) as fd:
-        return _wait_for([belljar[0], "run", f"--options-fd={fd}", "--", *first, sys.executable,
-                          "-c", _MAIN, str(words)], plan.folder, [words, fd])
+                                  *_follow_workspace(plan, here, _own_arguments())])
+    arguments = _follow_workspace(plan, here, _equal_arguments(config))
+    with hidden(arguments) as words, hidden([*settings, f"--keep-fd={words}"]) as fd:
+        return _wait_for([belljar[0], "run", f"--options-fd={fd}", "--", *first, "-c", _MAIN,
+                          str(words), enter.WORKSPACE], plan.folder, [words, fd])

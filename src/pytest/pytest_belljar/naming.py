@@ -14,7 +14,7 @@ import pytest
 
 from . import labels
 from .baseline import Baseline
-from .paths import is_below
+from .paths import is_below, resolve
 
 
 class Naming:
@@ -53,14 +53,14 @@ class Naming:
                  if file.endswith("/conftest.py") and name in getattr(plugin, "__dict__", ())]
         folders = [Path(file).parent for file in files]
         tops = [folder for folder in folders if self._config.rootpath not in folder.parents]
-        return tops[-1].resolve() if tops else None
+        return resolve(tops[-1], self._rootdir) if tops else None
 
     def _label(self, make: Callable[[str], str], nodeid: str, file: Path | None) -> str:
         if not self._known:
             return make(nodeid)
         head, colons, rest = nodeid.partition("::")
         if self._strays and file and not is_below(file, self._config.rootpath):
-            self._places[head] = self._place(file.parent.resolve() / file.name)
+            self._places[head] = self._place(resolve(file.parent, self._rootdir) / file.name)
         elif head not in self._places or (self._strays and file):
             self._places[head] = self._place(self._rootdir / head)
         return self._choose(make(nodeid), make(self._places[head] + colons + rest))

@@ -40,6 +40,7 @@ class Output:
     path: Path
     is_folder: bool = False
     has_siblings: bool = False  # its writer also makes files beside it, named PATH.*
+    is_coverage_data: bool = False
 
 
 class _ReportOptions(argparse.ArgumentParser):
@@ -155,7 +156,8 @@ def _coverage_outputs(here: Path, given: Any) -> Iterator[Output]:
     if not coverage:
         return
 
-    yield Output(here / coverage.get_option("run:data_file"), has_siblings=True)
+    yield Output(here / coverage.get_option("run:data_file"), has_siblings=True,
+                 is_coverage_data=True)
     for kind, option in _COVERAGE_REPORTS.items():
         if kind in reports:
             default = option and coverage.get_option(option)

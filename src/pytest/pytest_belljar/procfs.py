@@ -29,21 +29,21 @@ def _children(pid: int) -> list[int]:
 def find_command(belljar: int) -> int | None:
     """The command of that belljar, or None until the jar has been built.
 
-    It is init's first child without a capability. The children that do the set-up have them all.
+    It is init's first child without a capability. The children that do the set-up have them all,
+    or under the filter seal still have belljar's command line.
     """
+    own = _read(f"{belljar}/cmdline")
     for child in _children(belljar):
         if _read(f"{child}/comm").strip() != _PROXY:
             for grandchild in _children(child):
-                if _NO_CAPABILITY in _read(f"{grandchild}/status"):
+                if (_NO_CAPABILITY in _read(f"{grandchild}/status")
+                        and _read(f"{grandchild}/cmdline") not in ("", own)):
                     return grandchild
     return None
 
 
-def listens(pid: int, port: int) -> bool:
-    """Whether a TCP server has that port in the network of that process."""
-    for table in ("tcp", "tcp6"):
-        for row in _read(f"{pid}/net/{table}").splitlines()[1:]:
-            _, local, _, state, *_ = row.split()
-            if state == _LISTEN and int(local.rpartition(":")[2], 16) == port:
-                return True
-    return False
+def listeners(pid: int) -> set[tuple[int, str]]:
+    """The port and the inode of each TCP server in the network of that process."""
+    rows = [row.split() for table in ("tcp", "tcp6")
+            for row in _read(f"{pid}/net/{table}").splitlines()[1:]]
+    return {(int(row[1].rpartition(":")[2], 16), row[9]) for row in rows if row[3] == _LISTEN}

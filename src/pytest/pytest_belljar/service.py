@@ -32,6 +32,8 @@ class Service:
         self._lock = threading.RLock()
         self._final: tuple[str, str] | None = None
         self._outcome: Result | BelljarError | None = None
+        # Under the filter seal the jar has this network, and a server in it may have the port.
+        self._strangers = procfs.listeners(os.getpid())
         with ExitStack() as stack:
             self._files = [memory_file("stdout"), memory_file("stderr")]
             for fd in self._files:
@@ -128,7 +130,7 @@ class Service:
         """
         def listening() -> bool:
             command = procfs.find_command(self._process.popen.pid)
-            return command is not None and procfs.listens(command, port)
+            return command is not None and port in dict(procfs.listeners(command) - self._strangers)
 
         if not self._poll(listening, timeout, f"listen on port {port}"):
             raise self._failure(f"ended with status {self.stop().returncode} before it listened "

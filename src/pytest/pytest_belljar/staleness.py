@@ -19,7 +19,9 @@ class Staleness:
         self._known = known
         self._tracer = tracer
         self._ran_through = ran_through
-        self._searched = [path.resolve() for path in paths.named_by(config.args, here)]
+        self._searched = [paths.resolve(path, known.root)
+                          for path in paths.named_by(config.args, here)]
+        here = paths.resolve(here, known.root)
         # Without arguments, the run stands for all that is here, whatever `testpaths` says.
         self._meant = self._searched if option.file_or_dir else [here, *self._searched]
         self._whole_files = not config.getoption("lf", False) and not any(
@@ -59,7 +61,8 @@ class Staleness:
     def _is_gone(self, place: Path) -> bool:
         """The jar need not show what the run was not meant for, and `hide` mounts over a folder."""
         folder = next((each for each in self._meant if paths.is_below(place, each)), None)
-        if not folder or os.path.lexists(place):
+        if not folder or not folder.exists() or any(
+                map(os.path.lexists, (place, paths.original(place)))):
             return False
         parent = next(each for each in place.parents if os.path.exists(each))
         return os.access(parent, os.X_OK) and parent.stat().st_dev == folder.stat().st_dev

@@ -10,7 +10,7 @@ from typing import Iterator
 
 import pytest
 
-from . import baseline, control, launch, needs, options
+from . import baseline, control, coverage_data, launch, needs, options
 from .binary import BelljarError
 from .control import Control, in_jar
 from .enter import PATH
@@ -75,6 +75,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Pa
                                   args: list[str]) -> Wrapper:
     """The last moment at which none of the project's code has run, and nothing is captured."""
     early_config.stash[_begun] = True
+    coverage_data.follow_copy()
     given = early_config.known_args_namespace
     chosen = Options.read(early_config, given)
     with _as_usage_error():

@@ -15,6 +15,8 @@
 /* Where resolv.conf sends questions. Port 53 of every other address is the command's. */
 #define JAR_RESOLVER "127.0.86.53"
 #define DNS_PORT 53
+/* It has a port of its own choosing there, to which Docker diverts port 53. */
+#define DOCKERS_RESOLVER "127.0.0.11"
 
 /* The source of a packet that would have left the host. IPv6 has JAR_ADDRESS6 for that. */
 #define JAR_OUTWARD_SOURCE4 "127.0.86.1"

@@ -36,6 +36,14 @@ bool attempt_offends(const struct attempt *attempt)
 	return !attempt->ignored && !attempt->waived;
 }
 
+bool attempt_matches(const struct attempt *attempt, const struct host_patterns *patterns)
+{
+	for (size_t i = 0; attempt->aliases && i < attempt->aliases->len; i++)
+		if (host_patterns_ignore(patterns, attempt->aliases->items[i], attempt->port))
+			return true;
+	return host_patterns_ignore(patterns, attempt->host, attempt->port);
+}
+
 bool attempts_offend(const struct attempts *attempts)
 {
 	FOR_EACH(attempt, attempts)

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/strv.h"
+#include "config/host.h"
 
 /* The most entries in a record. What does not fit is counted as unlisted. */
 #define ATTEMPTS_MAX 10000
@@ -32,6 +33,9 @@ struct attempt {
 	struct strv candidates; /* without a test: the labels of those that may have made it */
 	bool ignored;		/* by `ignore` or `blackhole` */
 	bool waived;		/* over the control socket */
+	/* Only while init judges it: the names that the hosts file lists for an address, or NULL.
+	 */
+	const struct strv *aliases;
 };
 
 /* All zeroes is the empty list of a jar that was never watched. */
@@ -57,6 +61,9 @@ const char *protocol_name(enum protocol protocol);
 
 /* Whether it is neither ignored nor waived. */
 bool attempt_offends(const struct attempt *attempt);
+
+/* Whether one of @patterns covers its host, by any name. */
+bool attempt_matches(const struct attempt *attempt, const struct host_patterns *patterns);
 
 /* Whether an entry offends, or an attempt that is unlisted. */
 bool attempts_offend(const struct attempts *attempts);

@@ -25,9 +25,10 @@ void keeps_clear(struct keeps *keeps)
 void traffic_add(struct traffic *traffic, const struct door_use *use)
 {
 	FOR_EACH(known, traffic) {
-		if (known->jar_port == use->jar_port && known->port == use->port &&
-		    streq(known->host, use->host)) {
-			known->connections += use->connections;
+		if (known->direct && known->kind == use->kind && known->jar_port == use->jar_port &&
+		    known->port == use->port && streq(known->host, use->host)) {
+			known->connections += use->connections + use->failures;
+			known->lost += use->lost;
 			return;
 		}
 	}

@@ -37,7 +37,7 @@ struct traffic {
 };
 
 void traffic_clear(struct traffic *traffic);
-/* Adds the connections of a direct @use to its entry. */
+/* Adds @use, to the direct entry for its destination if there is one. */
 void traffic_add(struct traffic *traffic, const struct door_use *use);
 
 /* The name of the setting. */

@@ -380,6 +380,12 @@ bool doors_find_in_jar(const struct doors *doors, const struct host *host, struc
 	return host_find_in_jar(host, inside);
 }
 
+bool doors_keep_closed(const struct doors *doors, const struct host *inside, uint16_t port)
+{
+	return doors->shares_loopback &&
+	       (port == DNS_PORT || streq(inside->text, DOCKERS_RESOLVER));
+}
+
 bool doors_allow(const struct doors *doors, const char *host, int port)
 {
 	struct host parsed;

@@ -73,6 +73,8 @@ bool host_find_in_jar(const struct host *host, struct host *inside);
 
 /* The same, with the kept name too. */
 bool doors_find_in_jar(const struct doors *doors, const struct host *host, struct host *inside);
+/* Whether the host's resolver may listen there, on a loopback that the jar shares. */
+bool doors_keep_closed(const struct doors *doors, const struct host *inside, uint16_t port);
 
 /* Whether `publish` leads to @jar_port. */
 bool doors_publish(const struct doors *doors, uint16_t jar_port);

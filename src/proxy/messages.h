@@ -65,7 +65,7 @@ struct proxy_config {
 
 /* clang-format off */
 #define PROXY_CONFIG_PARTS(doors, LIST, TEXT) \
-	LIST((doors)->allow), LIST((doors)->forwards), LIST((doors)->forwards.names), \
+	LIST((doors)->allow), LIST((doors)->forwards), LIST((doors)->direct), LIST((doors)->forwards.names), \
 	LIST((doors)->publications), LIST((doors)->upstreams.direct), TEXT((doors)->kept_name), \
 	TEXT((doors)->upstreams.for_http.credentials), TEXT((doors)->upstreams.for_tunnels.credentials)
 /* clang-format on */

@@ -200,7 +200,7 @@ static void open_doors(struct proxy *proxy, const struct published_port *ports)
 	const struct doors *doors = proxy->links.doors;
 	struct counters *counters = &proxy->links.counters;
 
-	counters_open(counters, doors->forwards.len + doors->publications.len);
+	counters_open(counters, doors->forwards.len + doors->direct.len + doors->publications.len);
 	FOR_EACH(forward, &doors->forwards)
 		forwarder_entry(&proxy->links, forward, forward->jar_port);
 	for (size_t i = 0; i < doors->publications.len; i++) {

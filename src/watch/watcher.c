@@ -51,8 +51,7 @@ static void stop_if_asked(struct watcher *watcher)
 
 static bool is_ignored(const struct plan *plan, const struct attempt *like)
 {
-	return host_patterns_ignore(&plan->ignore, like->host, like->port) ||
-	       host_patterns_ignore(&plan->blackhole, like->host, like->port);
+	return attempt_matches(like, &plan->ignore) || attempt_matches(like, &plan->blackhole);
 }
 
 /* The name that this address was given out for, or else the host as it is. */

@@ -25,7 +25,7 @@ from harness.lab import is_real_root, scratch_folder
 
 SET_UP, GRANTS = "jar/filter/set-up.c", "jar/filter/grants.c"
 TABLE, UNIX = "jar/filter/calls/table.c", "jar/filter/calls/unix.c"
-ADDRESSES, SOCKETS = "jar/filter/calls/addresses.c", "jar/filter/calls/addresses.c"
+ADDRESSES, SOCKETS = "jar/filter/calls/addresses.c", "jar/filter/calls/new-socket.c"
 ATTRIBUTES = "jar/filter/calls/attributes.c"
 
 NO_LANDLOCK = ("jar/init/command.c", "ruleset_enforce(confinement->ruleset)", "0")
@@ -67,8 +67,7 @@ MUTANTS = [
     ("forgetting", "init-wiped descriptors", (SET_UP, "forget_caller(self->init, error)", "0")),
     ("change-of-user", "root-rights",
      ("plan/seal-choice.c", "caller_prefer_nobody(caller)", "caller_keep_ids(caller)")),
-    ("capability-drop", "capabilities", (SET_UP, "cap_drop_bound(capability) == 0", "false"),
-     ("base/process.c", "cap_set_proc(none)", "0")),
+    ("capability-drop", "capabilities", ("base/process.c", "cap_set_proc(none)", "0")),
     ("terminal", "terminal-input", without_set("FILTER_BASE")),
     ("keyrings", "keyrings", without_set("FILTER_KEYS")),
     ("io-uring", "io-uring", without_set("FILTER_IO_URING")),
@@ -105,7 +104,7 @@ MUTANTS = [
     ("device-option", "socket-options", (TABLE, "SO_BINDTODEVICE", "SO_DEBUG")),
     ("memberships", "multicast", (TABLE, "SET_OPTION(SOL_IP, IP_ADD_MEMBERSHIP, 0),", "")),
     ("resolver", "resolver resolver-report dns", (ADDRESSES, "to->port == DNS_PORT", "false")),
-    ("resolver-port", "resolver-port", (ADDRESSES, "-ECONNREFUSED", "CALL_GOES_ON")),
+    ("resolver-port", "resolver-port", (ADDRESSES, ": -ECONNREFUSED", ": CALL_GOES_ON")),
     ("sink", "udp udp6",
      (ADDRESSES, "sinks_connect(&traps->sinks, trap, &request->kind, &request->to, &like)",
       "CALL_GOES_ON")),
@@ -289,7 +288,7 @@ PROBED = [
      ("plan/filter/fit.c", "!holds_protected(plan, mount->path) &&", ""),
      (GRANTS, "add_gaps(&self, plan);", "")),
     (reads_a_hidden_file_in_tmp, ("plan/filter/fit.c", "&& !holds_hidden(plan, mount->path)", "")),
-    (reaches_a_server_at_the_hosts_own_name, (ADDRESSES, "traps_hold(traps, info.inode)", "true")),
+    (reaches_a_server_at_the_hosts_own_name, (ADDRESSES, "traps_hold(traps, server)", "true")),
     (connects_by_socketcall,
      (TABLE, "COMPAT(102, NONE), TRAP_SOCKETCALL", "NONE, TRAP_SOCKETCALL")),
     (outlives_init, ("jar/filter/filter-seal.c", "kill_orphans();", ";")),

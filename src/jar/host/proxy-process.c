@@ -204,7 +204,7 @@ static void unpack_traffic(struct traffic *traffic, const struct message *messag
 		use.host[sizeof(use.host) - 1] = '\0';
 		use.cause[sizeof(use.cause) - 1] = '\0';
 		if ((unsigned int)use.kind <= DOOR_PUBLISH)
-			*LIST_ADD(traffic) = use;
+			traffic_add(traffic, &use);
 	}
 	traffic->unlisted = MAX(message->value, 0);
 }

@@ -48,12 +48,13 @@ struct supervisor {
 	struct trees trees;
 	struct git_locks locks;
 	struct error shell_error;
-	bool started;  /* the command has been, or is about to be */
-	bool stop_due; /* SIGTSTP came before that */
-	bool hurried;  /* init was told to end the jar */
-	bool done;     /* init has said its last word, or has gone */
-	bool killed;   /* init did not get to say it */
-	bool in_shell; /* the outcome is settled */
+	bool started;	/* the command has been, or is about to be */
+	bool stop_due;	/* SIGTSTP came before that */
+	bool hurried;	/* init was told to end the jar */
+	bool done;	/* init has said its last word, or has gone */
+	bool may_start; /* init has been told to go */
+	bool killed;	/* init did not get to say it */
+	bool in_shell;	/* the outcome is settled */
 };
 
 /* With a pid namespace, all its processes go with init. */
@@ -63,7 +64,7 @@ static void kill_init(struct supervisor *self)
 	 * Without one, only init can end them, which it does when the channel closes. It may have
 	 * started the command without our having heard.
 	 */
-	bool needed = self->jar.plan->shares_pids;
+	bool needed = self->jar.plan->shares_pids && self->may_start;
 
 	kill(self->init, needed ? SIGCONT : SIGKILL);
 	self->done = self->killed = true;
@@ -145,6 +146,7 @@ static int serve(struct supervisor *self, struct message *request, struct error 
 	}
 	if (error->what)
 		return -1;
+	self->may_start |= answer == JAR_GO;
 	/* If init has failed, its error still waits on the channel. */
 	if (channel_send(self->jar.channel, answer, 0) < 0 && errno != EPIPE)
 		return error_set(error, errno, "cannot tell init to go");

@@ -258,7 +258,8 @@ static bool route(struct link *link, const struct http_request *request)
 	const struct doors *doors = link->links->doors;
 	const struct host *host = &request->authority.host;
 	bool allowed = host_patterns_allow(&doors->allow, host, request->port);
-	const struct forward *forward = forwards_find(&doors->forwards, host, request->port);
+	const struct forward *forward = forwards_find(
+		doors->shares_loopback ? &doors->direct : &doors->forwards, host, request->port);
 
 	session->now.reused = link->server.fd >= 0 && !request->tunnel &&
 			      session->port == request->port &&
@@ -275,7 +276,8 @@ static bool route(struct link *link, const struct http_request *request)
 		return true;
 	}
 	/* No spelling of NO_PROXY keeps every client away from us: urllib brings [::1] here. */
-	session->own = !allowed && doors_find_in_jar(doors, host, &session->inside);
+	session->own = !allowed && doors_find_in_jar(doors, host, &session->inside) &&
+		       !doors_keep_closed(doors, &session->inside, session->port);
 	session->upstream = session->own ? NULL
 					 : upstreams_choose(&doors->upstreams, host, session->port,
 							    request->tunnel);

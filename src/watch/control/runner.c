@@ -127,8 +127,7 @@ void runners_find_candidates(const struct runners *runners, const struct owner *
 bool runners_waive(const struct runners *runners, const struct attempt *attempt)
 {
 	FOR_EACH(runner, runners)
-		if ((*runner)->waives_all ||
-		    host_patterns_ignore(&(*runner)->waivers, attempt->host, attempt->port))
+		if ((*runner)->waives_all || attempt_matches(attempt, &(*runner)->waivers))
 			return true;
 	return false;
 }

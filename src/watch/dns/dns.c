@@ -316,8 +316,21 @@ static void withdraw_refusal(struct dns_exchange *exchange)
 	wire_put16(exchange->reply + FLAGS_AT, wire_get16(exchange->reply + FLAGS_AT) & ~FLAG_CODE);
 }
 
+static void withdraw_records(struct dns_exchange *exchange)
+{
+	size_t opt = wire_get16(exchange->reply + ADDITIONALS_AT) ? OPT_SIZE : 0;
+	size_t end = skip_name(exchange->reply, exchange->reply_len, NS_HFIXEDSZ) + NS_QFIXEDSZ;
+
+	if (!wire_get16(exchange->reply + ANSWERS_AT))
+		return;
+	memmove(exchange->reply + end, exchange->reply + exchange->reply_len - opt, opt);
+	exchange->reply_len = end + opt;
+	wire_put16(exchange->reply + ANSWERS_AT, 0);
+}
+
 void dns_supply(struct dns_exchange *exchange, const char *ipv4, const char *ipv6)
 {
+	withdraw_records(exchange);
 	withdraw_refusal(exchange);
 	add_addresses(exchange, ipv4, ipv6);
 }

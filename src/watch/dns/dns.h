@@ -33,7 +33,7 @@ void dns_add_frame(struct buf *out, const struct dns_exchange *exchange);
 /* Whether a question for @name would be an attempt. */
 bool dns_is_foreign(const char *name);
 
-/* Replaces the NXDOMAIN that an attempt got with these addresses. One may be "". */
+/* Replaces the answer, such as the NXDOMAIN of an attempt, with these addresses. One may be "". */
 void dns_supply(struct dns_exchange *exchange, const char *ipv4, const char *ipv6);
 /* The same with the jar's own. */
 void dns_claim(struct dns_exchange *exchange);

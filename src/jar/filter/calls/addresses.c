@@ -1,11 +1,9 @@
-/* The calls that make a socket of IP, or give one an address to reach. */
+/* The calls that give a socket an address to reach. */
 #include <errno.h>
 #include <limits.h>
 #include <sys/param.h>
 #include <sys/un.h>
 
-#include "base/fd.h"
-#include "base/netlink.h"
 #include "base/text.h"
 #include "config/address.h"
 #include "jar/filter/calls/payload.h"
@@ -22,59 +20,13 @@ struct request {
 	struct socket_kind kind;
 };
 
-int socket_tie(int fd)
-{
-	int device = 0;
-
-	if (setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &(int){ LOOPBACK_INDEX }, sizeof(int)) ==
-	    0)
-		return 0;
-	/* An outer jar has done it. */
-	getsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &device, &(socklen_t){ sizeof(device) });
-	return device == LOOPBACK_INDEX ? 0 : -1;
-}
-
-/* The others, such as SCTP and MPTCP, have ways of their own to name an address. */
-static bool is_watched(int type, int protocol)
-{
-	if (type == SOCK_STREAM)
-		return !protocol || protocol == IPPROTO_TCP;
-	if (type == SOCK_DGRAM)
-		return !protocol || protocol == IPPROTO_UDP || protocol == IPPROTO_UDPLITE ||
-		       protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6;
-	/* init has no capability for a raw one, and the kernel says what is wrong with the rest. */
-	return type != SOCK_SEQPACKET && type != SOCK_DCCP;
-}
-
-int64_t socket_handle(struct traps *traps, struct trap *trap)
-{
-	int family = (int)trap->arguments[0], flags = (int)trap->arguments[1];
-	int type = flags & ~(SOCK_CLOEXEC | SOCK_NONBLOCK), protocol = (int)trap->arguments[2];
-	bool is_ip = family == AF_INET || family == AF_INET6;
-
-	/* The filter lets these three pass, unless they come by socketcall(). */
-	if (!is_ip && family != AF_UNIX && family != AF_NETLINK && family != AF_ALG)
-		return family == AF_PACKET ? -EPERM : -EAFNOSUPPORT;
-	if (is_ip && !is_watched(type, protocol))
-		return -EPROTONOSUPPORT;
-
-	AUTO_CLOSE int fd = socket(family, flags | SOCK_CLOEXEC, protocol);
-	/* A client may have set its socket up before it says where to, so this cannot wait. */
-	bool may_leave = type == SOCK_STREAM && traps->services.lead_out;
-
-	if (fd < 0 || (is_ip && !may_leave && socket_tie(fd) < 0))
-		return -errno;
-	trap->gift = (struct gift){ fd_take(&fd), -1, flags & SOCK_CLOEXEC };
-	return 0;
-}
-
 static bool is_loopback(const struct host *host)
 {
 	return host_is_loopback(host) || streq(host->text, "0.0.0.0") || streq(host->text, "::");
 }
 
-/* The host's own name has an address of the container's, on which a test may run its server. */
-static bool is_own_server(const struct request *request)
+/* The socket on this machine that the call would reach, or 0. */
+static ino_t find_server(const struct request *request)
 {
 	const struct destination *to = &request->to;
 	struct flow server = {
@@ -82,13 +34,10 @@ static bool is_own_server(const struct request *request)
 		.protocol = request->kind.protocol == PROTOCOL_TCP ? IPPROTO_TCP : IPPROTO_UDP,
 		.source_port = to->port,
 	};
-	struct traps *traps = request->traps;
 	struct socket_info info;
 
-	if (!host_files_is_own(&traps->files, &to->host, traps->plan->caller.kept_name))
-		return false;
 	memcpy(server.source, to->host.address, sizeof(server.source));
-	return !socket_table_find(&traps->sockets, &server, &info) || traps_hold(traps, info.inode);
+	return socket_table_find(&request->traps->sockets, &server, &info) ? info.inode : 0;
 }
 
 static struct attempt describe(const struct request *request)
@@ -101,9 +50,9 @@ static struct attempt describe(const struct request *request)
 		request->kind.protocol,
 		(char *)(services_name(&traps->services, &to->host) ?: to->host.text),
 		port,
-		.ignored = host_files_match(&traps->files, &to->host, port, &traps->plan->ignore) ||
-			   host_patterns_ignore(&traps->plan->ignore, to->host.text, port) ||
+		.ignored = host_patterns_ignore(&traps->plan->ignore, to->host.text, port) ||
 			   host_patterns_ignore(&traps->plan->blackhole, to->host.text, port),
+		.aliases = host_files_names(&traps->files, &to->host),
 	};
 }
 
@@ -119,6 +68,8 @@ static int64_t refuse(const struct request *request)
 	/* It is no attempt until something is sent: programs find their own address in this way. */
 	if (!is_stream && !request->payload)
 		return sinks_connect(&traps->sinks, trap, &request->kind, &request->to, &like);
+	if (swallowed && services_have_diverted(&traps->services, trap))
+		return -EALREADY;
 	watcher_note_call(traps->watcher, like, traps_owner(traps, trap));
 	if (is_stream)
 		return swallowed && !request->payload ? services_swallow(&traps->services, trap)
@@ -127,6 +78,21 @@ static int64_t refuse(const struct request *request)
 	int64_t len = swallowed ? payload_copy(trap, request->payload, NULL, 0, false) : -1;
 
 	return len < 0 ? -EPERM : len;
+}
+
+/* A test may run its server on an address of this machine's, and wait for it at the host's name. */
+static int64_t judge_own_address(const struct request *request)
+{
+	struct traps *traps = request->traps;
+	const struct strv *names = host_files_names(&traps->files, &request->to.host);
+	ino_t server = find_server(request);
+
+	if (server)
+		return traps_hold(traps, server) ? CALL_GOES_ON : refuse(request);
+	if (!names || !strv_has(names, traps->plan->caller.kept_name))
+		return refuse(request);
+	/* The kernel's own refusal would not find a socket that is tied to `lo`. */
+	return request->kind.protocol == PROTOCOL_TCP ? -ECONNREFUSED : CALL_GOES_ON;
 }
 
 static int64_t ask_resolver(const struct request *request)
@@ -152,11 +118,12 @@ static int64_t judge_destination(struct request *request)
 {
 	struct traps *traps = request->traps;
 	const struct destination *to = &request->to;
-	const struct forwarded *service = services_find(&traps->services, to);
-	bool is_resolver = host_files_is_resolver(&traps->files, &to->host);
-	bool is_dns = to->port == DNS_PORT && (is_resolver || is_loopback(&to->host));
+	struct forwarded *service = services_find(&traps->services, to);
+	bool is_open = is_loopback(&to->host) && !streq(to->host.text, DOCKERS_RESOLVER);
+	bool is_dns = to->port == DNS_PORT &&
+		      (is_loopback(&to->host) || host_files_is_resolver(&traps->files, &to->host));
 
-	if (!service && !is_dns && !is_resolver && is_loopback(&to->host))
+	if (is_open && !service && !is_dns)
 		return CALL_GOES_ON;
 	if (trap_socket_kind(request->trap, &request->kind) < 0)
 		return -errno;
@@ -166,14 +133,15 @@ static int64_t judge_destination(struct request *request)
 		if (!opens_connection(request->trap))
 			return CALL_GOES_ON;
 		if (service)
-			return services_connect(&traps->services, service, request->trap, to);
+			return services_connect(&traps->services, service, request->trap, to,
+						is_open && find_server(request));
 	}
 	if (is_dns && request->kind.protocol != PROTOCOL_ICMP)
 		return ask_resolver(request);
-	/* Docker's resolver has a port of its own choosing there, to which it diverts port 53. */
 	if (is_loopback(&to->host))
-		return is_resolver ? -ECONNREFUSED : CALL_GOES_ON;
-	return is_own_server(request) ? CALL_GOES_ON : refuse(request);
+		return is_open ? CALL_GOES_ON : -ECONNREFUSED;
+	return host_files_is_own(&traps->files, &to->host) ? judge_own_address(request)
+							   : refuse(request);
 }
 
 static int64_t judge(struct request *request, uint64_t at, uint32_t len)

@@ -1,11 +1,14 @@
 #include "jar/filter/calls/arguments.h"
 
 #include <netinet/in.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/netlink.h"
 #include "base/tcp.h"
+
+#define LISTENS 0x10000
 
 /* Every ABI of the filter's is little-endian. */
 uint64_t arguments_word(const uint8_t *bytes, size_t index, size_t word)
@@ -65,4 +68,31 @@ bool arguments_steer(const uint8_t *control, size_t len, size_t word)
 			return true;
 	}
 	return false;
+}
+
+bool arguments_unix_name(struct unix_name *name, const void *address, size_t len)
+{
+	const size_t head = offsetof(struct sockaddr_un, sun_path);
+
+	if (len < head || len > sizeof(struct sockaddr_un))
+		return false;
+	*name = (struct unix_name){ 0 };
+	memcpy(name->text, (const char *)address + head, len - head);
+	name->is_path = *name->text;
+	for (size_t i = 0; !name->is_path && i < len - head; i++)
+		name->text[i] = (char)(name->text[i] ?: '@');
+	return true;
+}
+
+/* "Num: RefCount Protocol Flags Type St Inode Path" */
+ino_t arguments_unix_server(char *line, const char **bound)
+{
+	unsigned long fields[6] = { 0 };
+	char *rest = line + strcspn(line, " ");
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoul(rest, &rest, i == 5 ? 10 : 16);
+	rest[strcspn(rest, "\n")] = '\0';
+	*bound = rest + (*rest == ' ');
+	return (fields[2] & LISTENS) || fields[3] == SOCK_DGRAM ? fields[5] : 0;
 }

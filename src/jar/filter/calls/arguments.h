@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 #include <sys/socket.h>
+#include <sys/types.h>
+#include <sys/un.h>
 
 #include "config/host.h"
 
@@ -36,3 +38,18 @@ bool arguments_destination(struct destination *to, int family, const void *addre
 
 /* Whether a message's control data would choose its packet's way, even past a socket's tie. */
 bool arguments_steer(const uint8_t *control, size_t len, size_t word);
+
+/* The name in the address of a Unix socket. */
+struct unix_name {
+	char text[sizeof(((struct sockaddr_un *)0)->sun_path) + 1];
+	bool is_path; /* else it is abstract and written as the kernel lists it, or empty */
+};
+
+/* Returns false if the address is too short or too long to be one. */
+bool arguments_unix_name(struct unix_name *name, const void *address, size_t len);
+
+/*
+ * Reads a line of /proc/net/unix, and points @bound at the name in it. Returns the socket's inode
+ * if it can be reached by that name, or else 0.
+ */
+ino_t arguments_unix_server(char *line, const char **bound);

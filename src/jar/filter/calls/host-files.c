@@ -1,18 +1,14 @@
 #include "jar/filter/calls/host-files.h"
 
 #include <fcntl.h>
+#include <ifaddrs.h>
 #include <sys/utsname.h>
 
-#include "base/fd.h"
 #include "base/file.h"
 #include "base/tcp.h"
 #include "base/text.h"
 
 #define FILE_MAX (16 << 20)
-
-/* Docker's and systemd's answer whatever resolv.conf says. */
-static const char known_resolvers[] =
-	"nameserver 127.0.0.11\nnameserver 127.0.0.53\nnameserver 127.0.0.54\n";
 
 static struct strv split(char *line)
 {
@@ -43,8 +39,7 @@ static void add_resolver_setting(struct host_files *files, const char *key, cons
 	const char *dots = text_after(value, "ndots:");
 	struct host host;
 
-	if (streq(key, "nameserver") && parse_address(&host, value) &&
-	    !streq(host.text, "127.0.0.1") && !streq(host.text, "::1"))
+	if (streq(key, "nameserver") && parse_address(&host, value))
 		*LIST_ADD(&files->resolvers) = host;
 	else if (streq(key, "search") || streq(key, "domain"))
 		add_name(&files->domains, value);
@@ -54,8 +49,7 @@ static void add_resolver_setting(struct host_files *files, const char *key, cons
 
 static void read_resolvers(struct host_files *files)
 {
-	AUTO_FREE char *file = file_read(AT_FDCWD, "/etc/resolv.conf", FILE_MAX);
-	AUTO_FREE char *text = xasprintf("%s%s", known_resolvers, file ?: "");
+	AUTO_FREE char *text = file_read(AT_FDCWD, "/etc/resolv.conf", FILE_MAX);
 	struct utsname system;
 
 	files->dots = 1;
@@ -69,6 +63,14 @@ static void read_resolvers(struct host_files *files)
 		add_name(&files->domains, strchr(system.nodename, '.') + 1);
 }
 
+static struct listed_host *find_listed(const struct host_files *files, const struct host *address)
+{
+	FOR_EACH(listed, &files->hosts)
+		if (streq(listed->address.text, address->text))
+			return listed;
+	return NULL;
+}
+
 /* A list that blocks advertisers has a hundred thousand names, all for this machine. */
 static void read_hosts(struct host_files *files)
 {
@@ -76,15 +78,35 @@ static void read_hosts(struct host_files *files)
 
 	for (char *line, *rest = text; (line = strsep(&rest, "\n"));) {
 		AUTO_STRV struct strv words = split(line);
-		struct listed_host listed = { 0 };
+		struct host address;
 
-		if (words.len < 2 || !parse_address(&listed.address, words.items[0]) ||
-		    host_is_local(&listed.address))
+		if (words.len < 2 || !parse_address(&address, words.items[0]) ||
+		    host_is_local(&address))
 			continue;
+
+		struct listed_host *listed =
+			find_listed(files, &address) ?: LIST_ADD(&files->hosts);
+
+		listed->address = address;
 		for (size_t i = 1; i < words.len; i++)
-			add_name(&listed.names, words.items[i]);
-		*LIST_ADD(&files->hosts) = listed;
+			add_name(&listed->names, words.items[i]);
 	}
+}
+
+static void read_interfaces(struct host_files *files)
+{
+	struct ifaddrs *all;
+
+	if (getifaddrs(&all) < 0)
+		return;
+	for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
+		int family = at->ifa_addr ? at->ifa_addr->sa_family : AF_UNSPEC;
+
+		if (family == AF_INET || family == AF_INET6)
+			host_from_address(LIST_ADD(&files->own), family,
+					  tcp_bytes((const union tcp_address *)at->ifa_addr));
+	}
+	freeifaddrs(all);
 }
 
 void host_files_read(struct host_files *files)
@@ -94,42 +116,34 @@ void host_files_read(struct host_files *files)
 	files->is_read = true;
 	read_resolvers(files);
 	read_hosts(files);
+	read_interfaces(files);
+}
+
+static bool has(const struct host_list *list, const struct host *address)
+{
+	FOR_EACH(host, list)
+		if (streq(host->text, address->text))
+			return true;
+	return false;
 }
 
 bool host_files_is_resolver(struct host_files *files, const struct host *address)
 {
 	host_files_read(files);
-	FOR_EACH(resolver, &files->resolvers)
-		if (streq(resolver->text, address->text))
-			return true;
-	return false;
+	return has(&files->resolvers, address);
 }
 
-static bool can_bind(const struct host *address)
-{
-	const union tcp_address local = tcp_address(address->family, address->address, 0);
-	AUTO_CLOSE int fd = tcp_socket(address->family);
-
-	return fd >= 0 && tcp_bind(fd, &local) == 0;
-}
-
-bool host_files_is_own(struct host_files *files, const struct host *address, const char *name)
+const struct strv *host_files_names(struct host_files *files, const struct host *address)
 {
 	host_files_read(files);
-	FOR_EACH(listed, &files->hosts)
-		if (streq(listed->address.text, address->text) && strv_has(&listed->names, name))
-			return can_bind(address);
-	return false;
+
+	const struct listed_host *listed = find_listed(files, address);
+
+	return listed ? &listed->names : NULL;
 }
 
-bool host_files_match(struct host_files *files, const struct host *address, int port,
-		      const struct host_patterns *patterns)
+bool host_files_is_own(struct host_files *files, const struct host *address)
 {
 	host_files_read(files);
-	FOR_EACH(listed, &files->hosts)
-		FOR_EACH(name, &listed->names)
-			if (streq(listed->address.text, address->text) &&
-			    host_patterns_ignore(patterns, *name, port))
-				return true;
-	return false;
+	return has(&files->own, address);
 }

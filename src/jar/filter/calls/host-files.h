@@ -4,6 +4,11 @@
 #include "base/strv.h"
 #include "config/host.h"
 
+struct host_list {
+	struct host *items;
+	size_t len;
+};
+
 struct listed_host {
 	struct host address;
 	struct strv names;
@@ -12,12 +17,10 @@ struct listed_host {
 /* It starts as zeroes, and reads the files when it is first asked. */
 struct host_files {
 	bool is_read;
-	struct {
-		struct host *items;
-		size_t len;
-	} resolvers;
-	struct strv domains; /* which clients append to a name, in lower case */
-	unsigned int dots;   /* first, unless it has so many */
+	struct host_list resolvers;
+	struct host_list own; /* the addresses of the interfaces */
+	struct strv domains;  /* which clients append to a name, in lower case */
+	unsigned int dots;    /* first, unless it has so many */
 	struct {
 		struct listed_host *items;
 		size_t len;
@@ -27,10 +30,9 @@ struct host_files {
 /* Reads them now, unless that has been done. */
 void host_files_read(struct host_files *files);
 
-/* Whether nothing but a resolver lives at @address: 127.0.0.1 and ::1 never count. */
+/* Whether resolv.conf names @address. */
 bool host_files_is_resolver(struct host_files *files, const struct host *address);
-/* Whether @address is this machine's, and listed for its @name. */
-bool host_files_is_own(struct host_files *files, const struct host *address, const char *name);
-/* Whether one of @patterns covers a name that is listed for @address. */
-bool host_files_match(struct host_files *files, const struct host *address, int port,
-		      const struct host_patterns *patterns);
+/* Whether an interface of this machine has it. */
+bool host_files_is_own(struct host_files *files, const struct host *address);
+/* The names that are listed for @address, or NULL. */
+const struct strv *host_files_names(struct host_files *files, const struct host *address);

@@ -39,14 +39,20 @@ struct reply {
 	int32_t number, close_on_exec;
 };
 
-/* The innermost jar that @pid lies in, or NULL. An init is its jar's subreaper. */
-static struct inner_jar *find_jar(const struct nest *nest, pid_t pid)
+/* The innermost jar that @task lies in, or NULL. An init is its jar's subreaper. */
+static struct inner_jar *find_jar(const struct nest *nest, pid_t task)
 {
 	struct process_info info;
+	pid_t pid = task;
 
-	for (int i = 0; LIST_FIRST(&nest->jars) && i < DEPTH_MAX && pid != getpid() &&
-			process_read(nest->proc, pid, &info) == 0;
-	     i++) {
+	for (int i = 0; LIST_FIRST(&nest->jars) && i < DEPTH_MAX && pid != getpid(); i++) {
+		if (process_read(nest->proc, pid, &info) < 0) {
+			if (pid == task)
+				break;
+			/* An ancestor has ended meanwhile, and its children have a new parent. */
+			pid = task;
+			continue;
+		}
 		pid = info.parent;
 		for (struct inner_jar *jar = LIST_FIRST(&nest->jars); jar;
 		     jar = LIST_NEXT(jar, peers))

@@ -2,12 +2,16 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "base/fd.h"
 #include "base/libc.h"
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
+
+/* How long init waits for one address of a service that has more. */
+#define DIAL_MILLISECONDS 250
 
 static void count(const struct services *services, const struct forward *forward, uint16_t jar_port,
 		  uint64_t connections)
@@ -47,11 +51,11 @@ int services_open(struct services *services, const struct jar *jar, struct error
 		struct forwarded *service = LIST_ADD(services);
 
 		service->forward = forward;
-		if (look_up(service, error) < 0)
+		/* The client does not name that one's host, which may come up later. */
+		if (forward->kind == FORWARD_HOST && look_up(service, error) < 0)
 			return -1;
 		FOR_EACH(address, &service->addresses)
-			services->lead_out |=
-				forward->kind == FORWARD_HOST && !host_is_loopback(address);
+			services->lead_out |= !host_is_loopback(address);
 		count(services, forward, forward->jar_port, 0);
 	}
 	return 0;
@@ -66,7 +70,7 @@ static bool has_address(const struct forwarded *service, const struct host *host
 }
 
 /* A range needs nothing done, and nothing tells its ports from those of the jar's own servers. */
-const struct forwarded *services_find(const struct services *services, const struct destination *to)
+struct forwarded *services_find(const struct services *services, const struct destination *to)
 {
 	FOR_EACH(service, services) {
 		const struct forward *forward = service->forward;
@@ -119,8 +123,7 @@ bool services_supply(const struct services *services, struct dns_exchange *quest
 	return false;
 }
 
-/* A client may call connect() again to learn how it went. */
-static bool is_diverted(const struct services *services, const struct trap *trap)
+bool services_have_diverted(const struct services *services, const struct trap *trap)
 {
 	ino_t inode = services->diversions ? trap_socket_inode(trap) : 0;
 
@@ -131,17 +134,15 @@ static bool is_diverted(const struct services *services, const struct trap *trap
 }
 
 /*
- * Takes @fd, and gives the client that socket on its way to @address. A connect() that goes on then
- * waits for the outcome, and does not look at its own address.
+ * Takes @fd, which is on its way, and gives it to the client. A connect() that goes on then waits
+ * for the outcome, and does not look at its own address.
  */
-static int64_t divert(struct services *services, struct trap *trap, int fd,
-		      const union tcp_address *address)
+static int64_t divert(struct services *services, struct trap *trap, int fd)
 {
 	AUTO_CLOSE int socket = fd;
-	bool connected = socket >= 0 && connect(socket, &address->any, sizeof(*address)) == 0;
 	struct stat st;
 
-	if ((!connected && errno != EINPROGRESS) || fstat(socket, &st) < 0)
+	if (socket < 0 || fstat(socket, &st) < 0)
 		return -errno;
 	services->diverted[services->diversions++ % DIVERTED_MAX] = st.st_ino;
 
@@ -149,25 +150,59 @@ static int64_t divert(struct services *services, struct trap *trap, int fd,
 
 	if (waits < 0)
 		return -EBADF;
-	return connected ? 0 : waits ? CALL_GOES_ON : -EINPROGRESS;
+	return waits ? CALL_GOES_ON : -EINPROGRESS;
 }
 
-int64_t services_connect(struct services *services, const struct forwarded *service,
-			 struct trap *trap, const struct destination *to)
+/* Returns a socket on its way to @host; with @must_answer, only if that soon accepts. */
+static int dial(const struct host *host, uint16_t port, bool must_answer)
+{
+	const union tcp_address address = tcp_address(host->family, host->address, port);
+	AUTO_CLOSE int fd = tcp_socket(host->family);
+	struct pollfd done = { fd, POLLOUT };
+
+	if (fd < 0 || tcp_connect(fd, &address) < 0)
+		return -1;
+	if (must_answer && (poll(&done, 1, DIAL_MILLISECONDS) <= 0 || done.revents != POLLOUT))
+		return -1;
+	return fd_take(&fd);
+}
+
+/* An address that fails goes to the end, so that it holds up no other connection. */
+static int dial_each(struct forwarded *service)
+{
+	struct host *hosts = service->addresses.items;
+	size_t len = service->addresses.len;
+
+	errno = EHOSTUNREACH;
+	for (size_t left = len; left; left--) {
+		const struct host first = *hosts;
+		int fd = dial(&first, service->forward->port, left > 1);
+
+		if (fd >= 0)
+			return fd;
+		memmove(hosts, hosts + 1, (len - 1) * sizeof(*hosts));
+		hosts[len - 1] = first;
+	}
+	return -1;
+}
+
+int64_t services_connect(struct services *services, struct forwarded *service, struct trap *trap,
+			 const struct destination *to, bool has_server)
 {
 	const struct forward *forward = service->forward;
-	const struct host *host = address_of(service, to->host.family) ?: service->addresses.items;
-	const union tcp_address address = tcp_address(host->family, host->address, forward->port);
+	AUTO_ERROR struct error unresolved = { 0 };
 
-	if (is_diverted(services, trap))
+	if (services_have_diverted(services, trap))
 		return CALL_GOES_ON;
 	count(services, forward, to->port, 1);
+	if (!service->addresses.len)
+		look_up(service, &unresolved);
+	/* Where it can, the client keeps its own socket. */
 	if (forward->kind == FORWARD_HOST ||
-	    (forward->port == to->port && has_address(service, &to->host)))
+	    (forward->port == to->port && has_address(service, &to->host) && has_server))
 		return CALL_GOES_ON;
-	return trap->name == TRAP_CONNECT
-		       ? divert(services, trap, tcp_socket(host->family), &address)
-		       : -EOPNOTSUPP;
+	return trap->name == TRAP_CONNECT ? divert(services, trap, dial_each(service))
+					  : -EOPNOTSUPP;
 }
 
 /* A server whose queue is full drops each SYN without a word. Both sockets last as long as init. */
@@ -182,7 +217,8 @@ static int open_abyss(union tcp_address *address)
 	    connect(client, &made.any, sizeof(made)) < 0)
 		return -1;
 	*address = made;
-	server = client = -1;
+	fd_take(&server);
+	fd_take(&client);
 	return 0;
 }
 
@@ -191,7 +227,8 @@ int64_t services_swallow(struct services *services, struct trap *trap)
 	AUTO_CLOSE int fd = tcp_socket(AF_INET);
 
 	if (fd < 0 || socket_tie(fd) < 0 ||
-	    (!services->abyss.any.sa_family && open_abyss(&services->abyss) < 0))
+	    (!services->abyss.any.sa_family && open_abyss(&services->abyss) < 0) ||
+	    tcp_connect(fd, &services->abyss) < 0)
 		return -errno;
-	return divert(services, trap, fd_take(&fd), &services->abyss);
+	return divert(services, trap, fd_take(&fd));
 }

@@ -17,7 +17,7 @@ struct forwarded {
 	struct {
 		struct host *items;
 		size_t len;
-	} addresses; /* of its host, at the start of the run */
+	} addresses; /* of its host, looked up once */
 };
 
 /* It starts as zeroes. */
@@ -35,14 +35,19 @@ struct services {
 int services_open(struct services *services, const struct jar *jar, struct error *error);
 
 /* The one that a connection to @to is for, or NULL. */
-const struct forwarded *services_find(const struct services *services,
-				      const struct destination *to);
+struct forwarded *services_find(const struct services *services, const struct destination *to);
 /* The forwarded name that has @address, or NULL. */
 const char *services_name(const struct services *services, const struct host *address);
 /* Answers a question for a forwarded name. Returns whether it was one. */
 bool services_supply(const struct services *services, struct dns_exchange *question);
 
-/* Each answers a connect(), and returns as call.h says. The second never completes. */
-int64_t services_connect(struct services *services, const struct forwarded *service,
-			 struct trap *trap, const struct destination *to);
+/* Whether init has connected the call's socket. A client may ask again to learn how it went. */
+bool services_have_diverted(const struct services *services, const struct trap *trap);
+
+/*
+ * Each answers a connect(), and returns as call.h says. The second never completes. @has_server
+ * says whether something on this machine listens at @to.
+ */
+int64_t services_connect(struct services *services, struct forwarded *service, struct trap *trap,
+			 const struct destination *to, bool has_server);
 int64_t services_swallow(struct services *services, struct trap *trap);

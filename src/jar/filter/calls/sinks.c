@@ -41,8 +41,7 @@ static void answer(struct sink *sink, const uint8_t *query, size_t len)
 	struct dns_exchange exchange;
 
 	dns_answer(&exchange, query, len);
-	if (exchange.attempt)
-		lookups_note(&sink->sinks->traps->lookups, &exchange, &sink->owner);
+	lookups_note(&sink->sinks->traps->lookups, &exchange, &sink->owner);
 	if (exchange.reply_len)
 		send(sink->watch.fd, exchange.reply, exchange.reply_len, 0);
 }

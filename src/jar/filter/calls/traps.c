@@ -44,6 +44,10 @@ static int64_t handle(struct traps *traps, struct trap *trap)
 		return traps->nest.is_inner ? CALL_GOES_ON : nest_handle(&traps->nest, trap);
 	case TRAP_SOCKET:
 		return traps->nest.is_inner ? CALL_GOES_ON : socket_handle(traps, trap);
+	case TRAP_SOCKETPAIR:
+		return (int)trap->arguments[0] == AF_TIPC ? -EAFNOSUPPORT : CALL_GOES_ON;
+	case TRAP_SETSOCKOPT:
+		return traps->nest.is_inner ? CALL_GOES_ON : option_handle(traps, trap);
 	case TRAP_SOCKETCALL:
 		return CALL_GOES_ON;
 	case TRAP_CONNECT:

@@ -44,10 +44,11 @@ extern const struct rules traps_rules;
 
 /* A @nested jar's calls come from the outermost init from now on. */
 int traps_open(struct traps *traps, bool nested, struct error *error);
-/* Any other's come from the listener @fd, which it takes. Else -1 and errno. */
-int traps_listen(void *traps, int fd);
+/* Any other's come from the listener @fd, which it takes. @data is the struct traps. Else -1 and
+ * errno. */
+int traps_listen(void *data, int fd);
 /* Takes in what the command has sent by now. */
-void traps_drain(void *traps);
+void traps_drain(void *data);
 
 /* The task's process and those that led to it. It is valid until the next call of this. */
 const struct owner *traps_owner(struct traps *traps, const struct trap *trap);
@@ -56,12 +57,15 @@ bool traps_hold(struct traps *traps, ino_t socket);
 
 /* The handlers. Each returns as call.h says. */
 
-/* addresses.c */
+/* new-socket.c */
 int64_t socket_handle(struct traps *traps, struct trap *trap);
-int64_t connect_handle(struct traps *traps, struct trap *trap);
-int64_t send_handle(struct traps *traps, struct trap *trap);
+int64_t option_handle(const struct traps *traps, const struct trap *trap);
 /* Makes the socket's packets go through `lo`, for good. Else -1 and errno. */
 int socket_tie(int fd);
+
+/* addresses.c */
+int64_t connect_handle(struct traps *traps, struct trap *trap);
+int64_t send_handle(struct traps *traps, struct trap *trap);
 
 /* unix.c */
 int64_t unix_handle(struct traps *traps, struct trap *trap, const void *address, size_t len);

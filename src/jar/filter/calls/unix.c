@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/param.h>
-#include <sys/un.h>
 
 #include "base/fd.h"
 #include "base/landlock.h"
@@ -14,9 +12,6 @@
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
 #include "watch/control/control.h"
-
-#define PATH_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
-#define LISTENS 0x10000
 
 /* Whether a socket that was bound as @bound is, or may be, the one with that name or file. */
 static bool may_be(const char *bound, const char *name, const struct stat *file)
@@ -27,21 +22,9 @@ static bool may_be(const char *bound, const char *name, const struct stat *file)
 		return streq(bound, name);
 	if (*bound == '@' || !streq(path_name(bound), path_name(name)))
 		return false;
-	return *bound != '/' ||
+	/* Only the process that bound it could follow such a path. */
+	return *bound != '/' || text_after(bound, "/proc/") ||
 	       (stat(bound, &st) == 0 && st.st_dev == file->st_dev && st.st_ino == file->st_ino);
-}
-
-/* "Num: RefCount Protocol Flags Type St Inode Path" */
-static ino_t parse_server(char *line, const char **bound)
-{
-	unsigned long fields[6] = { 0 };
-	char *rest = line + strcspn(line, " ");
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		fields[i] = strtoul(rest, &rest, i == 5 ? 10 : 16);
-	rest[strcspn(rest, "\n")] = '\0';
-	*bound = rest + (*rest == ' ');
-	return (fields[2] & LISTENS) || fields[3] == SOCK_DGRAM ? fields[5] : 0;
 }
 
 /* One that is not listed is stale, or belongs to another network namespace. */
@@ -53,7 +36,7 @@ static int64_t judge_server(struct traps *traps, const char *name, const struct 
 
 	while (table && result != -EACCES && fgets(line, sizeof(line), table)) {
 		const char *bound;
-		ino_t socket = parse_server(line, &bound);
+		ino_t socket = arguments_unix_server(line, &bound);
 
 		if (socket && may_be(bound, name, file))
 			result = traps_hold(traps, socket) ? CALL_GOES_ON : -EACCES;
@@ -105,20 +88,15 @@ static int64_t connect_control(struct traps *traps, struct trap *trap)
 
 int64_t unix_handle(struct traps *traps, struct trap *trap, const void *address, size_t len)
 {
-	char name[PATH_SIZE + 1] = "";
+	struct unix_name name;
 
-	if (len > sizeof(struct sockaddr_un))
+	if (!arguments_unix_name(&name, address, len))
 		return -EINVAL;
-	len -= offsetof(struct sockaddr_un, sun_path);
-	memcpy(name, ((const struct sockaddr_un *)address)->sun_path, len);
-	if (trap->name == TRAP_CONNECT && streq(name, CONTROL_PATH))
+	if (trap->name == TRAP_CONNECT && streq(name.text, CONTROL_PATH))
 		return connect_control(traps, trap);
-	if (*name)
-		return judge_file(traps, trap, name);
-	if (!len || landlock_version() >= LANDLOCK_SCOPES)
+	if (name.is_path)
+		return judge_file(traps, trap, name.text);
+	if (!*name.text || landlock_version() >= LANDLOCK_SCOPES)
 		return CALL_GOES_ON;
-	/* That is how the kernel lists an abstract name. */
-	for (size_t i = 0; i < len; i++)
-		name[i] = (char)(name[i] ?: '@');
-	return judge_server(traps, name, NULL);
+	return judge_server(traps, name.text, NULL);
 }

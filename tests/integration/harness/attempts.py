@@ -1,14 +1,18 @@
 """What the tests of the watcher share."""
 
 import errno
+import os
 import socket
 import textwrap
+from pathlib import Path
 
+from .lab import is_real_root
 from .paths import PROBES
 
 BLOCKED = 86
 RESOLVER = "127.0.86.53"
 NETLINK_NETFILTER = 12
+OWN_ADDRESS, OWN_ADDRESS6 = "192.0.2.250", "2001:db8::250"
 
 # Python for the jar: helpers that swallow their error, as a careless test would.
 PRELUDE = f"""
@@ -35,6 +39,15 @@ def ask(message):
 """
 
 
+def make_network_a_containers(lab):
+    """What a jar with namespaces sets up for itself, the filter seal has from the host."""
+    settings = Path("/proc/sys/net/ipv4")  # those of the lab's network namespace
+    groups = "0 65534" if is_real_root() else f"{os.getegid()} {os.getegid()}"
+    (settings / "ping_group_range").write_text(groups)
+    (settings / "ip_unprivileged_port_start").write_text("0")
+    lab.add_address(OWN_ADDRESS, OWN_ADDRESS6)  # for AI_ADDRCONFIG
+
+
 def run(jar, code, *options, **how):
     """Runs Python after PRELUDE, with a record."""
     return jar.python(PRELUDE + textwrap.dedent(code), *options, record=True, **how)
@@ -43,6 +56,10 @@ def run(jar, code, *options, **how):
 def probe(jar):
     """probes/attempt.c, linked statically."""
     return jar.compile(PROBES / "attempt.c", "-static", "-pthread")
+
+
+def own_name(jar):
+    return "belljar" if jar.seal == "namespaces" else socket.gethostname()
 
 
 def targets(result):

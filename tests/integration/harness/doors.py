@@ -16,15 +16,19 @@ from pathlib import Path
 from .processes import children
 
 PATIENCE = 40  # seconds; longer than any limit of the proxy's that a test waits for
+# Each seal, with each door that leads through the proxy under it.
+PROXIED = [(seal, door) for seal in ("namespaces", "filter")
+           for door in ("allow", "forward", "publish") if (seal, door) != ("filter", "forward")]
 
 SOCKET_MAKER = """
 import os, socket, sys
 channel = socket.socket(fileno=int(sys.argv[1]))
-channel.send(os.environ.get("http_proxy", ":0").rpartition(":")[2].encode())
-while family := channel.recv(1):
-    with socket.socket(family[0]) as made:
+channel.send(os.environ.get("http_proxy", ":0").rpartition("/")[2].encode())
+while request := channel.recv(64).decode().split():
+    with socket.socket(int(request[0])) as made:
+        error = request[1:] and made.connect_ex((request[1], int(request[2]))) or 0
         socket.send_fds(channel, [b"."], [made.fileno()])
-    channel.send(b".")
+    channel.send(bytes([error]))
 """
 
 # Python for the jar: a server that says a word, and a client that gives that word or its error.
@@ -69,26 +73,31 @@ class Inside:
                 record=True, pass_fds=[fd], **how,
             )
         self._channel.settimeout(PATIENCE)
-        port = self._channel.recv(16)
-        assert port, self.process.finish().stderr
+        proxy = self._channel.recv(32).decode()
+        assert proxy, self.process.finish().stderr
+        self.proxy_address, _, port = proxy.partition(":")
         self.proxy_port = int(port)
 
-    def socket(self, family=socket.AF_INET):
-        self._channel.send(bytes([family]))
+    def socket(self, family=socket.AF_INET, target=()):
+        """The filter seal watches calls, not sockets: so the jar itself connects to `target`."""
+        self._channel.send(" ".join(map(str, [int(family), *target])).encode())
         made = socket.socket(fileno=socket.recv_fds(self._channel, 1, 1)[1][0])
-        self._channel.recv(1)  # until the maker has let go, it would be named as the client
-        made.settimeout(PATIENCE)
         self._lab.callback(made.close)
+        # Until the maker has let go, it would be named as the client.
+        [error] = self._channel.recv(1)
+        if error:
+            raise OSError(error, os.strerror(error))
+        made.settimeout(PATIENCE)
         return made
 
     def connect(self, port=None, address="127.0.0.1"):
         """To a port of the jar's loopback, by default the proxy's."""
-        client = self.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
-        client.connect((address, port or self.proxy_port))
-        return client
+        target = (address, port) if port else (self.proxy_address, self.proxy_port)
+        return self.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, target)
 
     def listen(self, port, address="127.0.0.1"):
         listener = self.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((address, port))
         listener.listen()
         return listener
@@ -121,6 +130,12 @@ def proxy_process_of(process):
     folders = [Path(f"/proc/{child}") for child in children(process.pid)]
     [proc] = [at for at in folders if (at / "comm").read_text() == "belljar-doors\n"]
     return proc
+
+
+def init_of(process):
+    """Likewise that of init, in a run without a proxy."""
+    [init] = children(process.pid)
+    return Path(f"/proc/{init}")
 
 
 def descriptors_of(folder):

@@ -4,6 +4,7 @@ Results are pytester's RunResult. Its fixture does not serve: it cannot change t
 $BELLJAR_TEST_PYTHON names another interpreter that has pytest, pip and setuptools.
 """
 
+import errno
 import os
 import shutil
 import subprocess
@@ -11,6 +12,8 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
+from . import kernel
+from .hostile import HAS_BIT, Refusal, policy
 from .paths import CHECKOUT
 
 SOURCE = CHECKOUT / "src/pytest"
@@ -27,6 +30,19 @@ HELPER = """
         except OSError:
             pass
 """
+# The plugin and the tests start belljar in many ways. This gives them all the option.
+WITH_SEAL_AUTO = """\
+    #!/bin/sh
+    case $1 in run | explain) subcommand=$1; shift; esac
+    exec {binary} ${{subcommand-}} --seal auto "$@"
+"""
+
+
+def refuse_namespaces():
+    """A `before` with what matters of a default container's policy."""
+    return policy(Refusal("clone", errno.EPERM, 0, HAS_BIT, kernel.CLONE_NEWUSER),
+                  Refusal("clone3", errno.ENOSYS), Refusal("unshare", errno.EPERM),
+                  Refusal("pidfd_getfd", errno.EPERM))
 
 
 def make_virtualenv(parent):
@@ -56,6 +72,11 @@ class Project:
         self.command = [self.python, "-m", "pytest"]
         self.write("pytest.ini", "[pytest]\npythonpath = .\n")
         self.write("helper.py", HELPER)
+        if jar.seal == "filter":
+            script = WITH_SEAL_AUTO.format(binary=jar.binary)
+            wrapper = self.write(jar.lab.root / "bin/belljar", script, 0o755)
+            jar.env["PATH"] = f"{wrapper.parent}:{jar.env['PATH']}"
+            jar.before = refuse_namespaces()
 
     def pytest(self, *args, prefix=(), **how):
         done = self.jar.outside.run(*prefix, *self.command, *args, **how)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.attempts import make_network_a_containers
 from harness.plugin import VIRTUALENV, Project, make_virtualenv
 
 
@@ -9,6 +10,12 @@ from harness.plugin import VIRTUALENV, Project, make_virtualenv
 def venv(once):
     """Not on PATH and not activated: the jar must find it by the interpreter alone."""
     return once("plugin", make_virtualenv) / VIRTUALENV
+
+
+@pytest.fixture(autouse=True)
+def network(lab, seal):
+    if seal == "filter":
+        make_network_a_containers(lab)
 
 
 @pytest.fixture

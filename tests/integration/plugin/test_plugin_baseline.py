@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 SUITE = """
     import pytest

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 # Written by version 0.1.0 for two_folders(), from the top.
 RELEASED = (Path(__file__).with_name("suites") / "baseline-0.1.0.json").read_bytes()
@@ -137,6 +137,32 @@ def test_other_spellings_of_a_host_are_live(user_project):
         give(user_project, {owner: [*hosts, "Dead.Test:443"] for owner, hosts in known.items()})
         assert user_project.pytest(*flags).ret == 0
         assert offenders(user_project) == known
+
+
+def test_a_name_of_the_hosts_file_is_live(user_project, lab):
+    lab.add_host("db.test", "192.0.2.1")
+    user_project.write("test_a.py", REACH + """
+    def test_a(): reach("db.test")
+
+    import pytest
+    @pytest.mark.belljar_ignore("db.test")
+    def test_marked(): reach("db.test")""")
+    known = {"test_a.py::test_a": ["db.test"]}
+    user_project.write("known.json", json.dumps({"format": 1, "offenders": known}))
+    result = user_project.pytest("--belljar-baseline=known.json", "--belljar-prune-baseline")
+    assert (result.ret, offenders(user_project)) == (0, known)
+
+
+@pytest.mark.parametrize("around", [False, True], ids=["flag", "around"])
+def test_a_file_outside_the_workspace_names_the_real_root(user_project, around):
+    user_project.write("test_a.py", REACH + "\n    def test_a(): reach('a.test')")
+    file = user_project.write(user_project.jar.elsewhere / "known.json")
+    prefix = ["belljar", "--write", file, "--"] if around else []
+    assert user_project.pytest(f"--belljar-write-baseline={file}", prefix=prefix).ret == 0
+    known = json.loads(file.read_text())
+    assert known["offenders"] == {"test_a.py::test_a": ["a.test"]}
+    assert file.parent.joinpath(known["root"]).resolve() == user_project.path
+    assert user_project.pytest(f"--belljar-baseline={file}", prefix=prefix).ret == 0
 
 
 def test_an_entry_with_a_port_excuses_no_other(user_project):

@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+pytestmark = pytest.mark.both_seals
+
 CLIENTS = """
     import asyncio, contextlib, socket, subprocess, threading, unittest, urllib.request
     import psycopg2, pytest
@@ -27,7 +31,7 @@ CLIENTS = """
 
     def test_c_extension():
         with contextlib.suppress(psycopg2.OperationalError):
-            psycopg2.connect(host="192.0.2.3")
+            psycopg2.connect(host="192.0.2.3", user="tester")
 
     def test_datagram():
         with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as sender:

@@ -6,6 +6,8 @@ import pytest
 
 from harness import HOST
 
+pytestmark = pytest.mark.both_seals
+
 SUITE = Path(__file__).with_name("suites") / "fixture.py"
 
 
@@ -24,8 +26,23 @@ def test_the_fixture_suite_passes(project, lab, nested):
 
 def test_it_finds_the_belljar_around_it_that_is_not_on_path(project):
     project.write("test_a.py", "def test_a(belljar): belljar.run(['true'], check=True)")
-    result = project.pytest(prefix=[project.jar.binary, "--"], env={"PATH": "/usr/bin:/bin"})
+    result = project.pytest(prefix=[project.jar.binary, "--seal", project.jar.seal, "--"],
+                            env={"PATH": "/usr/bin:/bin"})
     result.assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("prefix", [[], ["belljar", "--"]], ids=["alone", "nested"])
+def test_it_does_not_take_another_server_on_the_port_for_the_services(user_project, prefix):
+    user_project.write("test_a.py", """
+        import pytest, socket
+        from pytest_belljar import BelljarError
+
+        def test_a(belljar):
+            with socket.create_server(("127.0.0.1", 8000)), pytest.raises(BelljarError) as caught:
+                belljar.start(["sleep", "60"]).wait_for_port(8000, 0.2)
+            caught.match("did not listen")
+    """)
+    user_project.pytest(prefix=prefix).assert_outcomes(passed=1)
 
 
 def test_a_missing_binary_says_how_to_get_it(user_project):

@@ -11,9 +11,17 @@ from harness.paths import CHECKOUT
 
 SOURCE = CHECKOUT / "src/pytest"
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 SEALED = "import os\ndef test_sealed(): assert os.environ['BELLJAR'] == '1'"
+STARTS = [["-m", "pytest"], ["-c", "import pytest, sys; sys.exit(pytest.main(sys.argv[1:]))"]]
+
+
+def is_shown(project, path):
+    """Python for the jar. Under the filter seal, a file that cannot be read still exists."""
+    if project.jar.seal == "filter":
+        return f"os.system('cat {path}') == 0"
+    return f"os.path.exists('{path}')"
 
 
 def test_it_changes_nothing_until_it_is_asked(project, lab):
@@ -62,7 +70,7 @@ ARGUMENT_FILES = """
 def test_files_of_arguments_outside_the_workspace_are_read(user_project, given, listed):
     project, outside = user_project, user_project.jar.elsewhere
     project.command = [project.python, project.write("bin/pytest", ARGUMENT_FILES)]
-    project.write("test_a.py", f"{SEALED} and not os.path.exists('{outside}/secret')")
+    project.write("test_a.py", f"{SEALED} and not {is_shown(project, outside / 'secret')}")
     project.write("test_b.py", "def test_unlisted(): assert False")
     project.write(outside / "secret", "made up")
     project.write(outside / "args.txt", f"{listed}\n@{outside}/more args\n")
@@ -101,6 +109,21 @@ def test_coverage_run_measures_the_tests_in_the_jar(user_project):
     assert report["files"]["test_a.py"]["missing_lines"] == []
 
 
+def test_coverage_adds_up_over_runs_and_is_reported_outside(user_project):
+    user_project.write("code_a.py", "def one():\n    pass\ndef two():\n    pass\n")
+    user_project.write("test_a.py", """
+        import code_a
+        def test_one(): code_a.one()
+        def test_two(): code_a.two()
+    """)
+    for name in "one", "two":
+        result = user_project.pytest("--belljar", "--cov=code_a", "--cov-append", "-k", name)
+    result.stdout.fnmatch_lines(["code_a.py * 100%"])
+    report = user_project.jar.outside.run(user_project.python, "-m", "coverage", "json", "-qo", "-")
+    assert {name: file["missing_lines"] for name, file in json.loads(report.out)["files"].items()
+            } == {"code_a.py": []}
+
+
 def test_last_failed_is_remembered_and_can_be_cleared(project):
     project.write("test_a.py", """
         from helper import reach
@@ -119,15 +142,14 @@ def test_pdb_and_colour_work_on_a_terminal(project):
                                             env={"TERM": "xterm"})
     terminal.expect(r"\(Pdb\)")
     terminal.send("p 6 * 7, os.getuid()\n")
-    terminal.expect(r"\(42, 1000\)")
+    uid = 1000 if project.jar.seal == "namespaces" else project.jar.uid or "(0|65534)"
+    terminal.expect(rf"\(42, {uid}\)")
     terminal.send("c\n")
     assert terminal.wait() == 1
     assert "\x1b[31m" in terminal.output
 
 
-@pytest.mark.parametrize("start", [
-    ["-m", "pytest"], ["-c", "import pytest, sys; sys.exit(pytest.main(sys.argv[1:]))"],
-], ids=["program", "main"])
+@pytest.mark.parametrize("start", STARTS, ids=["program", "main"])
 def test_ctrl_c_sums_up_and_keeps_the_report(project, start):
     project.write("test_a.py", """
         import time
@@ -172,7 +194,7 @@ def test_code_outside_the_workspace_is_importable(project):
     jar.write(f"{site}/editable.pth", f"{jar.elsewhere}/editable\n")
     project.write("test_a.py", f"""
         import os, by_path, by_pth, in_user_site
-        def test_a(): assert not os.path.exists("{jar.elsewhere}/secret")
+        def test_a(): assert not {is_shown(project, jar.elsewhere / "secret")}
     """)
     env = {"PYTHONPATH": jar.elsewhere / "lib", "PYTEST_ADDOPTS": "--belljar"}
     project.pytest(env=env).assert_outcomes(passed=1)
@@ -185,6 +207,25 @@ def test_the_workspace_is_the_project_wherever_pytest_starts(project, start):
                             "--junitxml=out.xml", cwd=start)
     result.assert_outcomes(passed=1)
     assert project.junit(f"{start}/out.xml") == {}
+
+
+@pytest.mark.parametrize("start", STARTS, ids=["program", "main"])
+@pytest.mark.parametrize("cwd", [".", "../elsewhere"])
+def test_any_path_into_the_workspace_leads_to_the_jars(user_project, start, cwd):
+    """An editor passes absolute ones."""
+    project = user_project
+    project.command = [project.python, *start]
+    project.write("test_a.py", """
+        import helper
+        def test_a(): open(__file__, "a"), open(helper.__file__, "a")
+        def test_unasked(): assert False
+    """)
+    top = project.path if cwd == "." else "../work"
+    result = project.pytest("--belljar", f"{top}/test_a.py::test_a", f"--junitxml={top}/out.xml",
+                            "--cov=helper", f"--cov-report=xml:{top}/c.xml", cwd=cwd,
+                            env={"COVERAGE_FILE": project.path / ".coverage"})
+    result.assert_outcomes(passed=1)
+    assert project.junit() == {} and "helper.py" in (project.path / "c.xml").read_text()
 
 
 def test_a_belljar_ini_below_the_root_folder_holds(user_project):

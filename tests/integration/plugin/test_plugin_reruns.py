@@ -6,7 +6,7 @@ import pytest
 
 from harness.paths import CHECKOUT
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 PLUGINS = CHECKOUT / "build-unpacked/usr/lib/python3/dist-packages"
 SUITE = """

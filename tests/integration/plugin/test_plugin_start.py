@@ -10,7 +10,7 @@ import pytest
 from harness import HOST
 from harness.paths import CHECKOUT
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 SOURCE = CHECKOUT / "src/pytest"
 MAIN = ["-c", "import pytest, sys; sys.exit(pytest.main(sys.argv[1:]))"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 SECRET = "made-up-s3cret"
 

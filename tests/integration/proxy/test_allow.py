@@ -12,6 +12,11 @@ import pytest
 from harness import HOST, HOST6, OTHER_HOST
 from harness.doors import Inside, attempts_of, proxy_process_of, read_response
 
+pytestmark = pytest.mark.both_seals
+
+# For bash.
+PROXY_AS_FILE = "/dev/tcp/$(echo ${http_proxy##*/} | tr : /)"
+
 
 @pytest.fixture
 def site(lab):
@@ -57,7 +62,7 @@ def test_an_allowed_host_is_served_and_another_is_refused_and_reported(jar, site
 
 
 def test_without_allow_there_is_no_proxy(jar):
-    listeners = "grep -c ' 0100007F:.* 0A ' /proc/net/tcp; env | grep -ci 'http.*_proxy'; exit 0"
+    listeners = "grep -c ' ......7F:.* 0A ' /proc/net/tcp; env | grep -ci 'http.*_proxy'; exit 0"
     assert jar.sh(listeners).out.split() == ["0", "0"]
     assert jar.sh(listeners, "--allow", "ok.test").out.split() == ["1", "4"]
 
@@ -120,6 +125,7 @@ def test_a_name_for_a_local_address_needs_a_rule_for_that_address(user_jar, lab,
     assert inside.status("GET http://sly.test:8080/ HTTP/1.1") == 200
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_the_hosts_loopback_stays_shut_to_a_client_that_asks_the_proxy(jar, lab):
     server = lab.http("::", 8080)
     inside = Inside(jar, "--allow", "0.0.0.0/0:8080", "--allow", "localhost:8080")
@@ -193,12 +199,14 @@ def test_there_is_no_way_around_the_proxy(jar, site, host, protocol):
     site.connections.clear()
     result = jar.sh(script, "--allow", "ok.test:80", "--allow", HOST, record=True).check(86)
     assert not site.connections
+    if jar.seal == "filter":  # the hosts file has given the client the real address
+        host = HOST
     assert [attempt[:2] for attempt in attempts_of(result)] == [(protocol, host)]
     assert "went around the proxy" in result.stderr and f"--forward {host}:80" in result.stderr
 
 
 def test_a_refusal_counts_even_if_the_client_does_not_wait_for_it(jar):
-    fire = r"printf 'CONNECT no.test:443 HTTP/1.1\r\n\r\n' > /dev/tcp/127.0.0.1/${http_proxy##*:}"
+    fire = rf"printf 'CONNECT no.test:443 HTTP/1.1\r\n\r\n' > {PROXY_AS_FILE}"
     for _ in range(15):
         result = jar.run("--allow", "ok.test", "--", "bash", "-c", fire, record=True).check(86)
         assert attempts_of(result) == [("proxy", "no.test", 443)]
@@ -241,11 +249,11 @@ def test_a_crowd_of_refusals_is_counted_exactly(user_jar):
 @pytest.mark.heavy
 def test_the_proxy_is_there_for_the_commands_first_act(jar, site):
     first_act = (
-        r"exec 3<> /dev/tcp/127.0.0.1/${http_proxy##*:} && "
+        f"exec 3<> {PROXY_AS_FILE} && "
         r"printf 'CONNECT ok.test:80 HTTP/1.1\r\n\r\n' >&3 && read -r _ code _ <&3 && echo $code"
     )
-    script = 'for _ in $(seq 200); do belljar --allow ok.test -- bash -c "$0"; done'
-    assert jar.outside.run("sh", "-c", script, first_act).out.split() == ["200"] * 200
+    script = 'for _ in $(seq 200); do belljar --seal $1 --allow ok.test -- bash -c "$0"; done'
+    assert jar.outside.run("sh", "-c", script, first_act, jar.seal).out.split() == ["200"] * 200
 
 
 def test_the_commands_own_server_is_reached_by_every_loopback_name(jar):
@@ -276,6 +284,7 @@ OWN_HOSTS = [
 ]
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 @pytest.mark.parametrize("env", [{}, {"all_proxy": f"{OTHER_HOST}:3128"}], ids=["alone", "chained"])
 def test_a_request_for_the_jar_itself_stays_inside_and_is_no_attempt(jar, lab, env):
     outside, company = lab.http("::", 8000), lab.tcp(OTHER_HOST, 3128)

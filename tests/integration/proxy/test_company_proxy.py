@@ -11,6 +11,8 @@ from harness.doors import (
     read_to_end,
 )
 
+pytestmark = pytest.mark.both_seals
+
 PASSWORD = "made-up"
 URL = f"http://ann:{PASSWORD}%40@proxy.test:3128/"
 CREDENTIALS = base64.b64encode(f"ann:{PASSWORD}@".encode()).decode()
@@ -90,7 +92,8 @@ def test_the_password_enters_neither_the_jar_nor_the_record(jar):
 def test_passing_the_proxy_variables_on_keeps_ours(user_jar):
     options = ["--allow", "far.test", "--env", "http_proxy", "--env", "HTTP*"]
     output = user_jar.sh("echo $http_proxy $HTTPS_PROXY", *options, env=VARIABLES).out
-    assert output.count("http://127.0.0.1:") == 2
+    ours = "http://127.0.0.1:" if user_jar.seal == "namespaces" else "http://127."
+    assert output.count(ours) == 2
 
 
 @pytest.mark.parametrize("url", [f"socks5://ann:{PASSWORD}@proxy.test", f"ann:{PASSWORD}"])

@@ -6,15 +6,14 @@ import time
 import pytest
 
 from harness import HOST, processes, wait_until
-from harness.doors import PATIENCE, accept, listen_outside, read_to_end, reset
+from harness.doors import PATIENCE, PROXIED, accept, listen_outside, read_to_end, reset
 
 SIZE = 40 << 20
 # Each makes `peer` in the jar.
 DOORS = {
     "forward": (f"6000:{HOST}:7000", "peer = socket.create_connection(('localhost', 6000))"),
     "allow": (f"{HOST}:7000", f"""
-port = os.environ["http_proxy"].rpartition(":")[2]
-peer = socket.create_connection(("127.0.0.1", int(port)))
+peer = socket.create_connection(os.environ["http_proxy"].rpartition("/")[2].split(":"))
 peer.sendall(b"CONNECT {HOST}:7000 HTTP/1.1\\r\\n\\r\\n")
 peer.recv(1000)"""),
     "publish": ("6000:7000", """
@@ -31,6 +30,12 @@ with contextlib.suppress(TimeoutError):
         sent += peer.send(bytes(1 << 20))
 print(sent, flush=True)
 """
+
+
+@pytest.fixture
+def out(seal):
+    """A door that leads out through the proxy, which the filter seal's `forward` does not."""
+    return "forward" if seal == "namespaces" else "allow"
 
 
 def send_and_exit(jar, door, *options):
@@ -50,7 +55,7 @@ def send_and_exit(jar, door, *options):
     return run, outside, sent
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("seal, door", PROXIED, indirect=["seal"])
 def test_all_arrives_at_a_receiver_that_starts_late(jar, door):
     run, outside, sent = send_and_exit(jar, door)
     time.sleep(2.3)
@@ -59,7 +64,7 @@ def test_all_arrives_at_a_receiver_that_starts_late(jar, door):
     assert (result.stderr, result.record["doors"][0]["bytes_lost"]) == ("", 0)
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("seal, door", PROXIED, indirect=["seal"])
 def test_all_arrives_at_a_receiver_that_answers_the_dead_sender(user_jar, door):
     run, outside, sent = send_and_exit(user_jar, door)
     time.sleep(0.3)
@@ -72,7 +77,7 @@ def test_all_arrives_at_a_receiver_that_answers_the_dead_sender(user_jar, door):
     assert run.finish().check().stderr == ""
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("seal, door", PROXIED, indirect=["seal"])
 def test_the_timeout_ends_the_delivery_and_the_loss_is_told(user_jar, door):
     run, outside, _ = send_and_exit(user_jar, door, "--timeout", "1500ms")
     result = run.finish().check(124)
@@ -81,15 +86,17 @@ def test_the_timeout_ends_the_delivery_and_the_loss_is_told(user_jar, door):
         read_to_end(outside)
 
 
-def test_a_signal_ends_the_delivery(jar):
-    run, _, _ = send_and_exit(jar, "forward", "--timeout", "10m")
+@pytest.mark.both_seals
+def test_a_signal_ends_the_delivery(jar, out):
+    run, _, _ = send_and_exit(jar, out, "--timeout", "10m")
     time.sleep(0.3)
     run.terminate()
     assert "never reached" in run.finish().check(143).stderr
 
 
-def test_a_receiver_that_hangs_up_is_told_of(user_jar):
-    run, outside, _ = send_and_exit(user_jar, "forward")
+@pytest.mark.both_seals
+def test_a_receiver_that_hangs_up_is_told_of(user_jar, out):
+    run, outside, _ = send_and_exit(user_jar, out)
     time.sleep(0.3)
     reset(outside)
     assert f"never reached {HOST}:7000" in run.finish().check().stderr
@@ -106,8 +113,8 @@ def test_a_helper_that_waits_for_a_door_finishes(user_jar, lab):
 
 
 @pytest.mark.heavy
-def test_a_receiver_that_never_reads_fails_the_run_and_cannot_hold_it_open(user_jar):
-    run, outside, _ = send_and_exit(user_jar, "forward")
+def test_a_receiver_that_never_reads_fails_the_run_and_cannot_hold_it_open(user_jar, out):
+    run, outside, _ = send_and_exit(user_jar, out)
     result = run.finish().check(125)
     assert "never reached" in result.stderr and "--timeout" in result.stderr
     with pytest.raises(ConnectionResetError):

@@ -16,7 +16,7 @@ from harness.databases import postgres
 from harness.doors import attempts_of
 from harness.jar import SYSTEM_PATH
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.both_seals]
 
 GO = """package main
 
@@ -198,12 +198,14 @@ def test_a_client_checks_the_certificate_of_a_forwarded_name(user_jar, once, kit
 def test_psql_reaches_a_database_by_its_port_and_by_its_name(user_jar, lab):
     lab.add_host("postgres", HOST)
     with postgres(user_jar, f"127.0.0.1,{HOST}"):
-        for host, door, sealed in ("localhost", "5432", 2), ("postgres", "postgres:5432", 86):
+        refused = 2 if user_jar.seal == "namespaces" else 0  # else loopback is the host's
+        for host, door, sealed in ("localhost", "5432", refused), ("postgres", "postgres:5432", 86):
             query = ["psql", "-h", host, "-U", "tester", "-Atc", "select 6 * 7", "postgres"]
             assert user_jar.run("--forward", door, "--", *query).out == "42"
             user_jar.run("--", *query).check(sealed)
         result = user_jar.run("--forward", "5432:postgres:5432", "--", *query).check(86)
-        assert "--forward postgres:5432 " in result.stderr
+        named = "postgres" if user_jar.seal == "namespaces" else HOST  # by the hosts file
+        assert f"--forward {named}:5432 " in result.stderr
 
 
 def test_redis_cli_reaches_a_server_by_its_name(user_jar, lab):

@@ -11,6 +11,8 @@ import pytest
 from harness import HOST, OTHER_HOST, kernel, servers
 from harness.doors import Inside, proxy_process_of, read_response
 
+pytestmark = pytest.mark.both_seals
+
 # A module of the host's resolver. For calls.test, it also tells how some calls fare.
 MODULE = r"""
     #include <errno.h>
@@ -88,6 +90,7 @@ def test_it_has_none_of_the_callers_variables_and_arguments(caller, root_jar):
         assert not holds(proc, text), text
 
 
+@pytest.mark.namespaces_only("Landlock closes the other files, as a test below shows")
 def test_it_sees_only_the_files_of_a_look_up(caller, root_jar, lab):
     lab.add_host("ok.test", HOST)
     lab.http(HOST, 80)
@@ -103,10 +106,13 @@ def test_it_sees_only_the_files_of_a_look_up(caller, root_jar, lab):
 
 
 def test_it_has_no_privilege_and_cannot_be_inspected(caller):
-    inside = Inside(caller, "--forward", "7000")
+    door = "--forward=7000" if caller.seal == "namespaces" else "--allow=ok.test"
+    inside = Inside(caller, door)
     proc = proxy_process_of(inside.process)
     status = dict(re.findall(r"(\w+):\s*(.*)", (proc / "status").read_text()))
-    assert {int(status[f"Cap{kind}"], 16) for kind in ["Prm", "Eff", "Bnd", "Amb"]} == {0}
+    # To empty the bounding set takes a capability.
+    kinds = ["Prm", "Eff", "Amb"] + ["Bnd"] * (caller.seal == "namespaces" or caller.is_root)
+    assert {int(status[f"Cap{kind}"], 16) for kind in kinds} == {0}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     assert "0" not in status["Uid"].split()
     assert (proc / "environ").stat().st_uid != int(status["Uid"].split()[0])  # not dumpable
@@ -123,7 +129,10 @@ def test_it_follows_the_host_in_replacing_its_files(caller, lab):
         return read_response(inside.ask("GET http://ok.test/ HTTP/1.1")).body
 
     assert fetch() == b"first"
-    lab.cover("/etc/resolv.conf", "nameserver 127.0.0.2\n")
+    if caller.seal == "namespaces":
+        lab.cover("/etc/resolv.conf", "nameserver 127.0.0.2\n")
+    else:  # Landlock has opened that very file to it, and engines rewrite it in place
+        lab.resolv_conf.write_text("nameserver 127.0.0.2\n\n")
     assert fetch() == b"second"
     lab.add_host("ok.test", HOST)
     assert fetch() == b"first"
@@ -159,7 +168,8 @@ def test_code_in_it_can_start_nothing_and_signal_nothing(caller, lab):
     assert inside.status("GET http://calls.test/ HTTP/1.1") == 200
     told = {call: int(code) for call, code in re.findall(r"(\w+)=(\d+)", inside.finish().stderr)}
     refused = dict.fromkeys(["fork", "exec", "kill", "listen"], errno.ENOSYS)
-    assert told == {**refused, "passwd": errno.ENOENT, "hosts": 0}
+    closed = errno.ENOENT if caller.seal == "namespaces" else errno.EACCES
+    assert told == {**refused, "passwd": closed, "hosts": 0}
 
 
 def test_it_looks_names_up_inside_a_jar(jar):

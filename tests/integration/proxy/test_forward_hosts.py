@@ -13,11 +13,18 @@ from harness.doors import FETCH, greet
 from harness.hostile import EQUALS, Refusal, policy
 from harness.lab import OTHER_HOST
 
+pytestmark = pytest.mark.both_seals
+
 
 @pytest.fixture
 def db(lab):
     lab.add_host("db", HOST)
     return lab.tcp(HOST, 5432, greet("db"))
+
+
+def own_address(jar):
+    """For a server in the jar, on a port that a service has too."""
+    return "0.0.0.0" if jar.seal == "namespaces" else "127.0.0.1"
 
 
 def test_a_name_and_its_port_lead_to_the_service(jar, db):
@@ -32,6 +39,7 @@ def test_a_name_and_its_port_lead_to_the_service(jar, db):
     ]
 
 
+@pytest.mark.namespaces_only("a name has the families of its real addresses")
 def test_both_families_work_and_the_resolver_agrees_with_the_hosts_file(user_jar, db):
     assert_clean(run(user_jar, FETCH + """
 for family, kind, size in (socket.AF_INET, 1, 4), (socket.AF_INET6, 28, 16):
@@ -42,6 +50,7 @@ for family, kind, size in (socket.AF_INET, 1, 4), (socket.AF_INET6, 28, 16):
 """, "--forward", "other.test:1", "--forward", "", "--forward", "db:5432"))
 
 
+@pytest.mark.namespaces_only("the ports are the host's")
 def test_services_share_a_port_with_each_other_and_with_the_jar(jar, lab, db):
     lab.add_host("replica.test", OTHER_HOST)
     lab.tcp(OTHER_HOST, 5432, greet("replica"))
@@ -62,6 +71,7 @@ def test_an_address_can_be_forwarded(user_jar, lab, address):
     assert run(user_jar, FETCH + f"print(fetch('{address}', 5432))", "--forward", value).out == "db"
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 @pytest.mark.parametrize("ports", ["5432", "5432-5433"])
 @pytest.mark.parametrize("written, address", [("127.0.0.1", "127.0.0.1"), ("[::1]", "::1")])
 def test_one_address_of_localhost_does_not_open_the_other(user_jar, lab, written, address, ports):
@@ -76,14 +86,15 @@ def test_a_range_of_a_host_is_reached_and_no_port_beside_it(jar, lab):
     for port in 39999, 40000, 40002, 40003:
         lab.tcp(HOST, port, greet(str(port)))
     options = "--forward", "docker-1:40000-40002"
-    result = run(jar, FETCH + """
-serve("0.0.0.0", 40000, "own")
+    result = run(jar, FETCH + f"""
+serve("{own_address(jar)}", 40000, "own")
 print(*(fetch("docker-1", port) for port in range(39999, 40004)), fetch("localhost", 40002))
 """, *options).check(BLOCKED)
     assert result.stdout == "ENETUNREACH 40000 ECONNREFUSED 40002 ENETUNREACH ECONNREFUSED\n"
     assert set(targets(result)) == {("tcp", "docker-1", 39999), ("tcp", "docker-1", 40003)}
     assert "docker-1:40000-40002 to the same" in jar.run("explain", *options).out
-    assert "modprobe" in jar.sh("true", *options, **without_nftables(jar)).check(125).stderr
+    if jar.seal == "namespaces":
+        assert "modprobe" in jar.sh("true", *options, **without_nftables(jar)).check(125).stderr
 
 
 @pytest.mark.parametrize("name", ["localhost", "db.localhost"])
@@ -96,20 +107,24 @@ def test_localhost_and_a_port_is_that_port(user_jar, lab, name):
 def test_all_else_about_the_name_is_an_attempt(jar, lab, db):
     other, datagrams = lab.tcp(HOST, 22), lab.udp(HOST, 5432)
     result = run(jar, FETCH + f"""
-serve("0.0.0.0", 22, "own")
+serve("{own_address(jar)}", 22, "own")
 print(connect("db", 22), connect("{HOST}", 5432), connect("127.0.0.1", 5432))
 with contextlib.suppress(OSError):
     socket.socket(type=socket.SOCK_DGRAM).sendto(b".", ("db", 5432))
 look_up("sub.db")
 """, "--forward", "db:5432").check(BLOCKED)
-    assert result.stdout == "ENETUNREACH ENETUNREACH ECONNREFUSED\n"
-    assert set(targets(result)) == {
-        ("tcp", "db", 22), ("tcp", HOST, 5432), ("udp", "db", 5432), ("dns", "sub.db", None),
-    }
-    assert (db.connections, other.connections, datagrams.datagrams) == ([], [], [])
+    others = {("tcp", "db", 22), ("udp", "db", 5432), ("dns", "sub.db", None)}
+    if jar.seal == "namespaces":
+        assert result.stdout == "ENETUNREACH ENETUNREACH ECONNREFUSED\n"
+        assert (set(targets(result)), db.connections) == ({*others, ("tcp", HOST, 5432)}, [])
+    else:  # the name has its real address
+        assert result.stdout == "ENETUNREACH connected ECONNREFUSED\n"
+        assert set(targets(result)) == others
+    assert (other.connections, datagrams.datagrams) == ([], [])
     assert "--forward db:22 " in result.stderr
 
 
+@pytest.mark.namespaces_only("the ports are the host's")
 def test_a_service_that_is_down_refuses_as_it_would_outside(jar, lab):
     lab.add_host("db", HOST)
     result = run(jar, FETCH + """
@@ -163,6 +178,7 @@ def test_a_silent_resolver_holds_up_neither_a_signal_nor_the_timeout(user_jar, l
     user_jar.run("--timeout", "0.3", "--forward", "db.test:1", "--", "true").check(124)
 
 
+@pytest.mark.namespaces_only("the filter seal looks it up once")
 def test_the_name_is_looked_up_for_each_connection(user_jar, lab, db):
     lab.tcp(OTHER_HOST, 5432, greet("moved"))
     process = user_jar.start("--forward", "db:5432", "--", "python3", "-uc", FETCH + """
@@ -190,7 +206,8 @@ def test_a_nested_jar_reaches_only_what_the_outer_one_does(jar, db):
     inner = ["belljar", "--forward", "db:5432", "--", "python3", "-c",
              FETCH + "print(fetch('db', 5432))"]
     assert jar.run("--forward", "db:5432", "--", *inner).out == "db"
-    assert "does not resolve" in jar.run("--", *inner).check(BLOCKED).stderr
+    cause = "does not resolve" if jar.seal == "namespaces" else f"{HOST}:5432"  # by the hosts file
+    assert cause in jar.run("--", *inner).check(BLOCKED).stderr
     assert len(db.connections) == 1
 
 
@@ -205,6 +222,7 @@ def test_the_shell_after_a_failure_has_the_name(jar, lab):
     assert terminal.wait() == 3
 
 
+@pytest.mark.namespaces_only("the filter seal uses no nftables")
 def test_without_nftables_the_name_works_and_no_other_port_does(jar, lab, db):
     other = lab.tcp(HOST, 22)
     result = run(jar, FETCH + """
@@ -216,6 +234,7 @@ for family in socket.AF_INET, socket.AF_INET6:
     assert any("accepts even while" in text for text in result.record["fallbacks"])
 
 
+@pytest.mark.namespaces_only("the filter seal uses no nftables")
 def test_a_kernel_that_cannot_divert_keeps_the_name_and_its_attempts(jar, lab, db):
     other = lab.tcp(HOST, 22)
     how = {"before": policy(Refusal("setsockopt", errno.ENOPROTOOPT, 2, EQUALS, socket.SO_MARK))}

@@ -13,9 +13,12 @@ from harness.doors import (
     FETCH, Inside, accept, greet, listen_outside, proxy_process_of, read_to_end,
 )
 
+pytestmark = pytest.mark.both_seals
+
 EPHEMERAL = ("--forward", "32768-60999")
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 @pytest.mark.parametrize("outside", ["127.0.0.1", "::1"])
 def test_the_ports_of_the_range_and_no_others_lead_outside(jar, lab, outside):
     for port in range(39999, 40004):
@@ -30,6 +33,7 @@ for address in "127.0.0.1", "::1", "::ffff:127.0.0.1", "0.0.0.0":
     assert doors == {40000: 4, 40001: 4, 40002: 4}
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_a_range_opens_only_tcp_and_only_localhost(jar, lab):
     servers = [lab.tcp(address, 40000) for address in (HOST, "127.0.0.2", "127.0.0.1")]
     datagrams = lab.udp("127.0.0.1", 40000)
@@ -48,9 +52,12 @@ def test_a_service_may_start_after_the_jar(jar, lab):
     server = lab.tcp("127.0.0.1", 40000, greet("late"))
     assert read_to_end(inside.connect(40000)) == b"late"
     [door] = inside.finish().check().record["doors"]
-    assert (door["connections"], door["failures"], len(server.connections)) == (1, 0, 1)
+    assert len(server.connections) == 1
+    counts = (1, 0) if jar.seal == "namespaces" else (0, None)  # it only watches
+    assert (door["connections"], door["failures"]) == counts
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 @pytest.mark.parametrize("own", ["127.0.0.1", "0.0.0.0", "::1", "::"])
 def test_the_jars_own_server_comes_first_at_either_address(jar, lab, own):
     servers = [lab.tcp(address, 40000, greet("host")) for address in ("127.0.0.1", "::1")]
@@ -65,6 +72,7 @@ print(fetch("localhost", 40000))
     assert sum(len(server.connections) for server in servers) == 2
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1"])
 def test_the_jars_own_server_is_not_hidden_by_a_connection_in_time_wait(user_jar, lab, address):
     lab.tcp(address, 40000, greet("host"))
@@ -95,6 +103,7 @@ for _ in range(200):
 """, *EPHEMERAL))
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_a_client_is_not_given_the_port_of_its_service(user_jar, lab):
     """IP_LOCAL_PORT_RANGE leaves the kernel no other, where it would be one in thousands."""
     lab.tcp("127.0.0.1", 40000, lambda connection: connection.recv(1))
@@ -117,6 +126,7 @@ def test_a_client_is_not_given_the_port_of_its_service(user_jar, lab):
     assert result.out.split() == ["EADDRNOTAVAIL", "connected"]
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_a_published_port_does_not_lead_out_and_in_again(jar, lab):
     inside = Inside(jar, *EPHEMERAL, "--publish", "40000")
     with socket.create_connection(("127.0.0.1", 40000)) as client, \
@@ -168,6 +178,7 @@ def test_a_crowd_is_paired_with_the_right_services(jar, lab):
     """, *EPHEMERAL))
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_no_knock_is_lost_while_the_proxy_is_busy(user_jar, lab):
     """A lost one would cost its client a second. These clients close, and so never knock again."""
     server = lab.tcp("127.0.0.1", 40000)
@@ -199,6 +210,7 @@ def test_what_a_client_sent_before_it_exited_arrives(jar, lab):
     assert wait_until(lambda: got) == [b"bye\n"]
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_a_nested_range_reaches_only_what_the_outer_one_does(jar, lab):
     for port in 40000, 40001:
         lab.tcp("127.0.0.1", port, greet("host"))
@@ -208,6 +220,7 @@ def test_a_nested_range_reaches_only_what_the_outer_one_does(jar, lab):
     assert result.out == "host ECONNREFUSED"
 
 
+@pytest.mark.namespaces_only("all of loopback is the host's")
 def test_a_kernel_that_cannot_serve_a_range_starts_nothing(jar):
     result = jar.sh("echo ran", *EPHEMERAL, **without_nftables(jar)).check(125)
     assert result.stdout == "" and "cannot forward the range 32768-60999" in result.stderr

@@ -13,7 +13,7 @@ from harness.doors import (
     read_to_end, reset,
 )
 
-pytestmark = pytest.mark.sanitized
+pytestmark = [pytest.mark.sanitized, pytest.mark.both_seals]
 
 GET = "GET http://ok.test/ HTTP/1.1"
 POST = "POST http://ok.test/ HTTP/1.1"

@@ -11,10 +11,11 @@ import pytest
 
 from harness import HOST, HOST6, wait_until
 from harness.doors import (
-    PATIENCE, Inside, accept, descriptors_of, listen_outside, proxy_process_of, read_exactly,
-    read_head,
-    read_to_end, reset,
+    PATIENCE, PROXIED, Inside, accept, descriptors_of, init_of, listen_outside,
+    proxy_process_of, read_exactly, read_head, read_to_end, reset,
 )
+
+pytestmark = pytest.mark.both_seals
 
 
 def connect_outside(lab, port):
@@ -26,6 +27,7 @@ class Door:
 
     def __init__(self, jar, kind):
         self.lab, self.kind = jar.lab, kind
+        self.is_proxied = (jar.seal, kind) in PROXIED
         value = {"allow": f"{HOST}:7000", "forward": f"6000:{HOST}:7000", "publish": "6000:7000"}
         self.inside = Inside(jar, f"--{kind}", value[kind])
         if kind == "publish":
@@ -110,7 +112,8 @@ def test_bytes_arrive_whole_both_ways_at_once_and_are_counted(door):
     [use] = door.inside.finish().check().record["doors"]
     out_of_jar, into_jar = (down, up) if door.kind == "publish" else (up, down)
     assert (use["door"], use["connections"]) == (door.kind, 1)
-    assert (use["bytes_sent"], use["bytes_received"]) == (len(out_of_jar), len(into_jar))
+    counts = (len(out_of_jar), len(into_jar)) if door.is_proxied else (None, None)
+    assert (use["bytes_sent"], use["bytes_received"]) == counts
 
 
 def test_what_was_sent_before_the_jar_ended_is_delivered(door):
@@ -123,9 +126,9 @@ def test_what_was_sent_before_the_jar_ended_is_delivered(door):
 
 
 def test_ended_connections_leave_no_descriptor(door):
-    proc = proxy_process_of(door.inside.process)
+    proc = (proxy_process_of if door.is_proxied else init_of)(door.inside.process)
     client, server = door.pair()
-    idle = descriptors_of(proc) - 2
+    idle = descriptors_of(proc) - 2 * door.is_proxied
     for ending in [socket.socket.close, reset] * 20:
         ending(client)
         server.close()
@@ -149,9 +152,12 @@ def test_forward_brings_one_service_to_both_loopback_addresses(jar, lab, value, 
     lab.http(address, 80)
     lab.http(address, 81)
     script = "curl -s 127.0.0.1 '[::1]'; curl -s localhost:81; echo $?"
-    assert jar.sh(script, "--forward", value).out.split() == ["hello", "hello", "7"]
+    shared = jar.seal == "filter" and address in ("127.0.0.1", "::1")
+    other = ["hello", "0"] if shared else ["7"]
+    assert jar.sh(script, "--forward", value).out.split() == ["hello", "hello", *other]
 
 
+@pytest.mark.namespaces_only("the client itself is refused")
 def test_a_forward_to_nothing_resets_and_says_why(user_jar):
     result = user_jar.python("""
         import socket
@@ -184,13 +190,19 @@ def test_publish_chooses_a_free_port_and_makes_it_known(jar, lab, address):
     assert (use["port"], use["jar_port"], use["connections"], use["failures"]) == (port, 80, 1, 1)
 
 
+def port_inside(jar):
+    """Under the filter seal, to publish a port as itself takes no door."""
+    return 8000 if jar.seal == "namespaces" else 8001
+
+
 def test_a_published_port_is_on_loopback_only_and_ends_with_the_run(jar, lab):
     lab.add_address(HOST)
     for _ in range(2):
-        inside = Inside(jar, "--publish", "8000")
-        listener = inside.listen(8000)
+        inside = Inside(jar, "--publish", f"8000:{port_inside(jar)}")
+        listener = inside.listen(port_inside(jar))
         client = connect_outside(lab, 8000)
         accept(listener).close()
+        listener.close()
         assert read_to_end(client) == b""
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection((HOST, 8000))
@@ -201,8 +213,8 @@ def test_a_published_port_is_on_loopback_only_and_ends_with_the_run(jar, lab):
 
 def test_a_busy_host_port_stops_the_run(jar, lab):
     lab.tcp("127.0.0.1", 8000)
-    result = jar.sh("echo ran", "--publish", "8000", record=True).check(125)
-    assert result.stdout == "" and "--publish 0:8000" in result.stderr
+    result = jar.sh("echo ran", "--publish", f"8000:{port_inside(jar)}", record=True).check(125)
+    assert result.stdout == "" and f"--publish 0:{port_inside(jar)}" in result.stderr
     assert result.record["verdict"] == "error"
 
 
@@ -230,7 +242,7 @@ def test_the_doors_stay_open_for_the_clean_up_after_ctrl_c(jar, lab):
 
 
 def test_the_doors_close_when_belljar_is_killed(jar, lab):
-    inside = Inside(jar, "--publish", "8000")
+    inside = Inside(jar, "--publish", f"8000:{port_inside(jar)}")
 
     def is_refused():
         with socket.socket() as probe:
@@ -242,7 +254,7 @@ def test_the_doors_close_when_belljar_is_killed(jar, lab):
 
 
 def test_a_proxy_that_died_fails_the_run(jar):
-    inside = Inside(jar, "--forward", "8000")
+    inside = Inside(jar, "--forward=8000" if jar.seal == "namespaces" else "--allow=ok.test")
     os.kill(int(proxy_process_of(inside.process).name), signal.SIGKILL)
     assert "belljar-doors" in inside.finish().check(125).stderr
 

@@ -6,6 +6,9 @@ import pytest
 
 from harness import HOST
 from harness.attempts import BLOCKED, assert_clean, run, targets
+from harness.servers import name_server
+
+pytestmark = pytest.mark.both_seals
 
 
 def test_ruby_looks_the_host_up_and_then_uses_the_proxy(jar, lab):
@@ -46,7 +49,9 @@ AROUND = """
 
 
 def test_a_connection_around_the_proxy_is_reported_under_the_name(jar, lab):
-    lab.add_host("a.cdn.test", HOST)
+    lab.udp("127.0.0.1", 53, name_server("a.cdn.test", HOST))
+    if jar.seal == "namespaces":  # the filter seal shows that file, and so the real address
+        lab.add_host("a.cdn.test", HOST)
     server = lab.tcp(HOST, 80)
     result = run(jar, AROUND, "--allow", "*.cdn.test").check(BLOCKED)
     assert result.stdout.split() == ["ENETUNREACH"] * 3

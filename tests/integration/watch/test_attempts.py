@@ -10,6 +10,8 @@ from harness import HOST, HOST6, wait_until
 from harness.attempts import BLOCKED, probe, run, targets, total
 from harness.processes import children
 
+pytestmark = pytest.mark.both_seals
+
 both_families = pytest.mark.parametrize("address", [HOST, HOST6])
 
 
@@ -21,7 +23,7 @@ def test_tcp_is_blocked_and_listed(jar, lab, address, how, error):
     server = lab.tcp(address)
     argv = (probe(jar), how, address, server.port)
     result = jar.run("--", *argv, record=True).check(BLOCKED)
-    assert result.stdout == error + "\n"
+    assert result.stdout == ("ENETUNREACH" if jar.seal == "filter" else error) + "\n"
     assert targets(result) == [("tcp", address, server.port)]
     assert (total(result), result.record["verdict"]) == (1, "network-attempt")
     assert server.connections == []
@@ -38,7 +40,8 @@ def test_udp_is_blocked_and_listed(jar, lab, address, how):
     server = lab.udp(address)
     argv = (probe(jar), how, address, server.port)
     result = jar.run("--", *argv, record=True).check(BLOCKED)
-    assert result.stdout == "EPERM\n"
+    sinks = jar.seal == "filter" and how in ("send", "write", "writev", "sendfile")
+    assert result.stdout == ("sent\n" if sinks else "EPERM\n")
     assert targets(result) == [("udp", address, server.port)]
     assert server.datagrams == []
 
@@ -49,7 +52,7 @@ def test_udp_is_blocked_and_listed(jar, lab, address, how):
 @pytest.mark.parametrize("address, error", [(HOST, "EPERM"), (HOST6, "ENETUNREACH")])
 def test_ping_is_blocked_and_listed(jar, address, error):
     result = jar.run("--", probe(jar), "ping", address, 0, record=True).check(BLOCKED)
-    assert result.stdout == error + "\n"
+    assert result.stdout == ("EPERM" if jar.seal == "filter" else error) + "\n"
     assert targets(result) == [("icmp", address, None)]
 
 
@@ -94,6 +97,7 @@ def test_a_connect_from_a_borrowed_address_is_ended_too(jar):
     assert (result.stdout, total(result)) == ("ENETUNREACH\n", 1)
 
 
+@pytest.mark.namespaces_only("the send fails, and ping waits for a message of ICMP")
 @both_families
 def test_the_ping_program_hears_why(jar, address):
     result = jar.run("--", "ping", "-nc1", address, record=True).check(BLOCKED)
@@ -165,6 +169,8 @@ SENDERS = {
 @pytest.mark.parametrize("sender", SENDERS)
 @pytest.mark.parametrize("proc", ["fresh", "host"])
 def test_a_waiting_sender_is_always_named(jar, sender, proc):
+    if jar.seal == "filter" and proc == "fresh":
+        proc = ""  # which it refuses, though it is the default
     result = run(jar, f"""
         def reach():
             print(os.getpid(), flush=True)
@@ -231,6 +237,7 @@ def test_a_flood_is_counted_exactly_and_hides_no_connect(user_jar, how):
     assert len(result.stderr.splitlines()) < 30
 
 
+@pytest.mark.namespaces_only("the calls wait for the watcher")
 def test_the_seal_and_the_total_hold_while_the_watcher_is_frozen(user_jar, lab):
     server, program = lab.udp(), probe(user_jar)
     process = user_jar.start("--timeout", "30s", "--", "sh", "-c", f"""
@@ -256,8 +263,8 @@ def test_nested_jars_each_report_their_own(jar):
     program = probe(jar)
     result = jar.sh(f"""
         {program} connect {HOST} 1 >/dev/null
-        belljar --record /tmp/inner -- {program} connect {HOST} 2 >/dev/null 2>&1
-        echo $?; cat /tmp/inner
+        belljar --record $TMPDIR/inner -- {program} connect {HOST} 2 >/dev/null 2>&1
+        echo $?; cat $TMPDIR/inner
     """, record=True).check(BLOCKED)
     assert targets(result) == [("tcp", HOST, 1)]
     assert result.stdout.startswith("86\n")

@@ -8,6 +8,8 @@ from harness import HOST, HOST6
 from harness.attempts import BLOCKED, probe, run, targets, without_nftables
 from harness.lab import OTHER_HOST, OTHER_HOST6
 
+pytestmark = pytest.mark.both_seals
+
 
 def wait_for(address, port=80, seconds=0.2):
     return f"""
@@ -21,10 +23,11 @@ def wait_for(address, port=80, seconds=0.2):
 @pytest.mark.parametrize("address, pattern", [(HOST, HOST), (HOST6, "2001:db8::/32")])
 def test_a_connect_times_out_and_a_datagram_is_lost(jar, lab, address, pattern):
     tcp, udp = lab.tcp(address, 80), lab.udp(address, 80)
+    own = 80 if jar.seal == "namespaces" else 81  # the filter seal shares the ports
     result = run(jar, f"""
-        decoy = socket.create_server(("::", 80), family=socket.AF_INET6, dualstack_ipv6=True)
+        decoy = socket.create_server(("::", {own}), family=socket.AF_INET6, dualstack_ipv6=True)
         ear = socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)
-        ear.bind(("::", 80))
+        ear.bind(("::", {own}))
         sender = socket.socket(socket.AF_INET6 if ":" in "{address}" else 2, socket.SOCK_DGRAM)
         sender.connect(("{address}", 80))
         assert sender.send(b"lost") + sender.send(bytes(9000)) == 9004
@@ -92,6 +95,7 @@ def test_what_cannot_swallow_is_refused(user_jar, pattern, cause):
     assert cause in user_jar.sh("true", "--blackhole", pattern).check(125).stderr
 
 
+@pytest.mark.namespaces_only("the filter seal uses no nftables")
 def test_without_nftables_the_run_says_that_it_cannot_work(user_jar):
     result = run(user_jar, wait_for(HOST), "--blackhole", HOST, **without_nftables(user_jar))
     assert result.out == "ENETUNREACH" and "a blackhole refuses at once" in result.stderr

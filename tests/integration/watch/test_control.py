@@ -5,7 +5,7 @@ import pytest
 from harness import HOST
 from harness.control import listed, run
 
-pytestmark = pytest.mark.sanitized
+pytestmark = [pytest.mark.sanitized, pytest.mark.both_seals]
 
 
 def test_hello_tells_the_settings(jar):

@@ -1,6 +1,10 @@
 """A runner of belljar-control(7) that is detached needs no open connection."""
 
+import pytest
+
 from harness.control import listed, run
+
+pytestmark = pytest.mark.both_seals
 
 
 def test_its_label_and_patterns_hold_between_connections(jar):

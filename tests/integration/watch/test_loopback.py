@@ -3,6 +3,9 @@
 import pytest
 
 from harness import HOST, HOST6
+from harness.attempts import own_name
+
+pytestmark = pytest.mark.both_seals
 
 SERVE_AND_FETCH = """
     import http.server, socket, threading, urllib.request
@@ -34,6 +37,7 @@ WITHOUT_IPV6 = r"""
     }"""
 
 
+@pytest.mark.namespaces_only("the network is the host's")
 def test_lo_is_the_only_interface(jar, lab):
     lab.admin("ip", "link", "add", "one", "type", "veth", "peer", "name", "two")
     names = "import socket; print(*sorted(name for _, name in socket.if_nameindex()))"
@@ -41,8 +45,18 @@ def test_lo_is_the_only_interface(jar, lab):
     assert jar.python(names).out == jar.sh("ls /sys/class/net").out == "lo"
 
 
-@pytest.mark.parametrize("address", [HOST, HOST6, "127.0.0.1", "::1"])
+@pytest.mark.parametrize("address", [HOST, HOST6])
 def test_no_server_of_the_host_is_reached(jar, lab, address):
+    check_unreached(jar, lab, address)
+
+
+@pytest.mark.namespaces_only("loopback is the host's")
+@pytest.mark.parametrize("address", ["127.0.0.1", "::1"])
+def test_nor_is_one_on_the_hosts_loopback(jar, lab, address):
+    check_unreached(jar, lab, address)
+
+
+def check_unreached(jar, lab, address):
     server = lab.http(address)
     assert jar.outside.run("curl", "-sS", server.url).out == "hello"
     assert jar.run("--attempts", "warn", "--", "curl", "-sS", server.url).check(7).stdout == ""
@@ -61,6 +75,7 @@ def test_the_jars_names_resolve_and_connect_in_both_families(jar, name):
     """).check()
 
 
+@pytest.mark.namespaces_only("the network is the host's")
 def test_lo_has_one_ipv4_address(jar):
     code = """
         import psutil, socket
@@ -70,6 +85,7 @@ def test_lo_has_one_ipv4_address(jar):
     assert jar.python(code).out == "127.0.0.1/255.0.0.0"
 
 
+@pytest.mark.namespaces_only("the network is the host's")
 def test_the_jars_addresses_have_names(jar):
     code = """
         from socket import *
@@ -79,6 +95,7 @@ def test_the_jars_addresses_have_names(jar):
     assert jar.python(code).out.split() == ["belljar", *["localhost"] * 2, *["belljar"] * 2]
 
 
+@pytest.mark.namespaces_only("the network is the host's")
 def test_the_hosts_own_names_do_not_show(jar, lab):
     lab.add_host("intranet.test")
     assert "intranet" in jar.outside.sh("cat /etc/hosts").out
@@ -87,14 +104,14 @@ def test_the_hosts_own_names_do_not_show(jar, lab):
 
 def test_python_serves_and_fetches_on_a_low_port(jar):
     jar.write("f", "served")
-    assert jar.python(SERVE_AND_FETCH).out == "served belljar"
+    assert jar.python(SERVE_AND_FETCH).out == f"served {own_name(jar)}"
 
 
 def test_ipv4_works_where_no_ipv6_socket_can_be_made(jar):
     jar.write("f", "served")
     prefix = [jar.compile(WITHOUT_IPV6)]
     jar.outside.python("import socket; socket.socket(socket.AF_INET6)", prefix=prefix).check(1)
-    assert jar.python(SERVE_AND_FETCH, prefix=prefix).out == "served belljar"
+    assert jar.python(SERVE_AND_FETCH, prefix=prefix).out == f"served {own_name(jar)}"
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1"])

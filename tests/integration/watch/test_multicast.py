@@ -5,6 +5,8 @@ import pytest
 from harness import HOST
 from harness.attempts import BLOCKED, assert_clean, run, targets
 
+pytestmark = pytest.mark.both_seals
+
 GROUP4, GROUP6 = "233.252.0.1", "ff0e::db8:0:1"
 IP, IPV6 = "sender.setsockopt(socket.IPPROTO_IP, ", "sender.setsockopt(socket.IPPROTO_IPV6, "
 BIND_TO_LO = "sender.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b'lo')"
@@ -38,6 +40,7 @@ def send(jar, group, preparation, how="sender.sendto(b'heard', target)"):
     """)
 
 
+@pytest.mark.namespaces_only("all multicast is an attempt")
 @pytest.mark.parametrize("case", LOCAL)
 def test_local_multicast_is_heard(jar, case):
     result = send(jar, *LOCAL[case])
@@ -45,6 +48,7 @@ def test_local_multicast_is_heard(jar, case):
     assert result.stdout == "heard\n"
 
 
+@pytest.mark.namespaces_only("all multicast is an attempt")
 @pytest.mark.parametrize("case", ["ttl 0", "lo's address", "lo's index", "lo's index, IPv6"])
 def test_so_it_is_from_a_connected_socket(user_jar, case):
     assert_clean(send(user_jar, *LOCAL[case], "sender.connect(target); sender.send(b'heard')"))

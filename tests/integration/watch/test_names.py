@@ -7,14 +7,17 @@ import socket
 import pytest
 
 from harness import HOST, HOST6
-from harness.attempts import BLOCKED, assert_clean, probe, run, targets, total
+from harness.attempts import BLOCKED, assert_clean, own_name, probe, run, targets, total
 from harness.hostile import EQUALS, Refusal, policy
+from harness.servers import name_server
 
-pytestmark = pytest.mark.sanitized
+pytestmark = [pytest.mark.sanitized, pytest.mark.both_seals]
 
 
 def test_a_swallowed_look_up_names_host_and_program(jar, lab):
-    lab.add_host("pkg.test")
+    lab.udp("127.0.0.1", 53, name_server("pkg.test", HOST))
+    if jar.seal == "namespaces":  # the filter seal shows that file
+        lab.add_host("pkg.test")
     assert "pkg.test" in jar.outside.sh("getent hosts pkg.test").out
     result = jar.sh("getent hosts pkg.test; exit 0", record=True).check(BLOCKED)
     [attempt] = result.record["attempts"]
@@ -90,6 +93,7 @@ def test_garbage_and_idle_clients_do_not_stall_the_resolver(user_jar, options):
     assert (targets(result), total(result)) == ([("dns", "after.test", None)], 1)
 
 
+@pytest.mark.namespaces_only("init answers on port 53 of all loopback addresses")
 @pytest.mark.parametrize("reuse", [0, 1])
 def test_the_command_can_run_its_own_dns_server(jar, reuse):
     result = run(jar, f"""
@@ -119,6 +123,7 @@ def test_the_command_can_run_its_own_dns_server(jar, reuse):
     ]
 
 
+@pytest.mark.namespaces_only("init answers on port 53 of all loopback addresses")
 def test_where_connections_cannot_be_diverted_the_resolver_holds_tcp_alone(user_jar):
     user_jar.before = policy(Refusal("setsockopt", errno.EPERM, 2, EQUALS, socket.IP_TRANSPARENT))
     result = run(user_jar, """
@@ -163,7 +168,7 @@ HARMLESS = {
         assert ask(query(b"localhost", kind=15))[3] & 15 == 0
     """,
     "reverse": """
-        for name in "localhost", "belljar":
+        for name in "localhost", socket.gethostname():
             for *_, address in socket.getaddrinfo(name, 0):
                 assert socket.gethostbyaddr(address[0])[0] == name
         for address in "127.9.9.9", "::ffff:127.0.0.1", "0.0.0.0", "::":
@@ -184,7 +189,7 @@ HARMLESS = {
     """,
     "http.server": """
         import http.server, urllib.request
-        assert socket.getfqdn() == "belljar"
+        assert socket.getfqdn() == socket.gethostname()
         http.server.BaseHTTPRequestHandler.log_message = lambda *args: None
         server = http.server.HTTPServer(("", 0), http.server.SimpleHTTPRequestHandler)
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -194,16 +199,24 @@ HARMLESS = {
         import asyncio
         asyncio.run(asyncio.to_thread(time.sleep, 0))
     """,
-    "netlink": """
-        assert socket.if_nameindex() == [(1, "lo")]
-        assert os.listdir("/sys/class/net") == ["lo"]
-    """,
+    "netlink": 'assert (1, "lo") in socket.if_nameindex()',
 }
 
 
 @pytest.mark.parametrize("case", HARMLESS)
 def test_no_false_alarm(jar, case):
     assert_clean(run(jar, HARMLESS[case]))
+
+
+@pytest.mark.namespaces_only("the host name and the interfaces are the host's")
+def test_the_jars_own_name_and_interface_raise_none_either(jar):
+    assert_clean(run(jar, """
+        assert socket.getfqdn() == "belljar"
+        assert socket.if_nameindex() == [(1, "lo")]
+        assert os.listdir("/sys/class/net") == ["lo"]
+        for *_, address in socket.getaddrinfo("belljar", 0):
+            assert socket.gethostbyaddr(address[0])[0] == "belljar"
+    """))
 
 
 def test_the_kernels_multicast_reports_are_no_attempts(user_jar):
@@ -244,7 +257,7 @@ def test_java_finds_the_local_host(user_jar):
     """)
     result = user_jar.run("--", "java", "Host.java", record=True)
     assert_clean(result)
-    assert result.stdout == "belljar\n"
+    assert result.stdout == own_name(user_jar) + "\n"
 
 
 @pytest.mark.heavy

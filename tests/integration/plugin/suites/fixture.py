@@ -17,6 +17,11 @@ from pytest_belljar import BelljarError, Change
 WEB_SERVER = [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "8000"]
 
 
+@pytest.fixture
+def has_namespaces(belljar):
+    return belljar.run(["true"]).record["seal"] == "namespaces"
+
+
 def fetch(port, path):
     with urllib.request.urlopen(f"http://127.0.0.1:{port}/{path}") as reply:
         return reply.read().decode()
@@ -60,7 +65,8 @@ def test_findings(belljar, tmp_path):
     assert os.listdir(tmp_path) == ["old"]
 
 
-def test_every_setting_is_a_keyword(belljar, tmp_path, tmp_path_factory, monkeypatch):
+def test_every_setting_is_a_keyword(belljar, tmp_path, tmp_path_factory, monkeypatch,
+                                    has_namespaces):
     other = tmp_path_factory.mktemp("other")
     (other / "f").write_text("shown")
     (tmp_path / "hidden").write_text("made up")
@@ -71,10 +77,12 @@ def test_every_setting_is_a_keyword(belljar, tmp_path, tmp_path_factory, monkeyp
     assert belljar.run(["printenv", "PASSED"], env=["PASSED"]).stdout == "on\n"
     assert belljar.run(["printenv", "A"], env={"A": "--b c=*"}).stdout == "--b c=*\n"
     belljar.run("touch out/f kept; test ! -s hidden", shell=True, check=True, write=["out"],
-                keep="kept", hide="hidden", workspace_mode="copy", tmpfs_size="64M", io_uring=False)
+                keep="kept", hide="hidden", workspace_mode="copy", io_uring=False,
+                tmpfs_size="64M" if has_namespaces else None)
     assert (tmp_path / "out/f").exists() and (tmp_path / "kept").exists()
     assert belljar.run(["touch", "f"], fail_on=["dirty", "leak"]).returncode == 87
-    assert belljar.run(["pwd"], cwd="out").stdout == f"{tmp_path}/out\n"
+    folder, _, rest = belljar.run(["pwd"], cwd="out").stdout.rpartition(str(tmp_path))
+    assert (not folder, rest) == (has_namespaces, "/out\n")
     assert belljar.run(["cat", "f"], workspace=other).stdout == "shown"
     with open(other / "f") as file:
         code = f"import os; print(os.read({file.fileno()}, 9))"
@@ -143,7 +151,7 @@ def test_a_service_that_ignores_sigterm_is_killed_and_still_has_a_result(belljar
     assert (result.returncode, result.changes) == (-signal.SIGKILL, [Change("f", "created")])
 
 
-def test_forward_and_allow_open_doors(belljar):
+def test_forward_and_allow_open_doors(belljar, has_namespaces):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
 
@@ -153,7 +161,8 @@ def test_forward_and_allow_open_doors(belljar):
 
         threading.Thread(target=greet, daemon=True).start()
         client = ["bash", "-c", f"cat </dev/tcp/127.0.0.1/{port}"]
-        assert belljar.run(client).stdout == ""
+        if has_namespaces:  # else the loopback is this one
+            assert belljar.run(client).stdout == ""
         assert belljar.run(client, forward=port).stdout == "hello"
 
     curl = ["curl", "-s", "http://allowed.test:8080/door"]

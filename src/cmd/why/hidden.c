@@ -18,6 +18,8 @@
 
 /* What a trial must copy into memory is tried only up to this size. */
 #define HIDDEN_COPY_MAX (128U << 20)
+/* The filter seal has no overlay, and copies all such paths for each trial. */
+#define FILTER_COPY_MAX (2U << 20)
 /* Each path in a trial costs a mount and a descriptor. */
 #define WIDTH_MAX 4096
 #define ENTRY_COST 4096 /* bytes of memory for a file, beside its content */
@@ -35,17 +37,18 @@ static bool is_shared_by_all(const char *real)
 	return system_is_shared(&(struct plan){ 0 }, real);
 }
 
-static bool tree_is_large(const char *real)
+static bool tree_exceeds(const char *real, uint64_t limit)
 {
-	FTS *walk = fts_open((char *[]){ (char *)real, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	FTS *walk = fts_open((char *[]){ (char *)real, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
 	uint64_t size = 0;
 
 	if (!walk)
 		return true;
-	for (const FTSENT *entry; size <= HIDDEN_COPY_MAX && (entry = fts_read(walk));)
+	for (const FTSENT *entry; size <= limit && (entry = fts_read(walk));)
 		size += ENTRY_COST + (entry->fts_info == FTS_F ? entry->fts_statp->st_size : 0);
 	fts_close(walk);
-	return size > HIDDEN_COPY_MAX;
+	return size > limit;
 }
 
 /* A folder of the caller's own gets an overlay, whose cost does not grow with its size. */
@@ -53,7 +56,8 @@ static bool is_large(const struct caller *caller, const char *real, const struct
 {
 	if (S_ISREG(st->st_mode))
 		return st->st_size > HIDDEN_COPY_MAX;
-	return (st->st_uid != caller->uid || st->st_gid != caller->gid) && tree_is_large(real);
+	return (st->st_uid != caller->uid || st->st_gid != caller->gid) &&
+	       tree_exceeds(real, HIDDEN_COPY_MAX);
 }
 
 static bool holds_known_path(const struct suspects *suspects, const char *real)
@@ -91,6 +95,15 @@ static enum path_use judge(const struct suspects *suspects, const char *path)
 	return is_large(&suspects->plan->caller, real, &st) ? PATH_LARGE : PATH_HIDDEN;
 }
 
+static size_t add_path(struct suspects *suspects, const char *path)
+{
+	size_t id = suspects_add(suspects, SUSPECT_WRITE, path);
+
+	suspects->items[id].in_place =
+		suspects->plan->seal == SEAL_FILTER && tree_exceeds(path, FILTER_COPY_MAX);
+	return id;
+}
+
 /* Appends the path of each entry, sorted. */
 static void list(const char *folder, struct strv *paths)
 {
@@ -119,7 +132,7 @@ static void consider(struct hidden_walk *walk, const char *path)
 	enum path_use use = judge(walk->suspects, path);
 
 	if (use == PATH_HIDDEN)
-		ids_add(walk->ids, suspects_add(walk->suspects, SUSPECT_WRITE, path));
+		ids_add(walk->ids, add_path(walk->suspects, path));
 	else if (use == PATH_LARGE)
 		note_untried(walk->suspects, path);
 	else if (use == PATH_MIXED && !strv_has(&walk->folders, path))
@@ -296,5 +309,5 @@ void hidden_split(struct suspects *suspects, size_t id, struct ids *parts)
 		return;
 	FOR_EACH(path, &paths)
 		if (judge(suspects, *path) == PATH_HIDDEN && !leads_back(*path))
-			ids_add(parts, suspects_add(suspects, SUSPECT_WRITE, *path));
+			ids_add(parts, add_path(suspects, *path));
 }

@@ -14,7 +14,8 @@ enum suspect_kind {
 
 struct suspect {
 	enum suspect_kind kind;
-	char *text; /* the setting's value; a path is absolute, and may lead through links */
+	char *text;    /* the setting's value; a path is absolute, and may lead through links */
+	bool in_place; /* the filter seal would have to copy too much, so it is tried read-only */
 };
 
 /* A suspect's id is its place in the list. */

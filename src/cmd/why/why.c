@@ -37,7 +37,8 @@ static void add_suspect(const struct suspect *suspect, struct settings *settings
 		strv_add(&borrowed->folders, suspect->text);
 		break;
 	case SUSPECT_WRITE:
-		strv_add(&borrowed->writable, suspect->text);
+		strv_add(suspect->in_place ? &borrowed->read_only : &borrowed->writable,
+			 suspect->text);
 		break;
 	case SUSPECT_READ:
 		strv_add(&borrowed->read_only, suspect->text);

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/filter/set-up.h"
+#include "plan/filter/fit.h"
 
 struct gap {
 	char *path;
@@ -134,7 +135,7 @@ static int grant(struct grants *self, const char *path, uint64_t access)
 static uint64_t access_to(const struct mount *mount)
 {
 	/* The sockets and devices that the user names have to work. */
-	uint64_t named = mount->rank == RANK_USER ? ACCESS_SOCKET : 0;
+	uint64_t named = fit_opens_sockets(mount) ? ACCESS_SOCKET : 0;
 
 	if (named && path_below(mount->path, "/dev") && !path_below(mount->path, "/dev/shm"))
 		named |= ACCESS_REWRITE;

@@ -160,6 +160,12 @@ static void drop_unused_caches(struct plan *plan)
 			mount->kind = MOUNT_SCRATCH;
 }
 
+bool fit_opens_sockets(const struct mount *mount)
+{
+	return mount->rank == RANK_USER && !mount->read_only &&
+	       (mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE);
+}
+
 bool fit_is_git_config(const struct override *override)
 {
 	return override->text && path_below(override->path, "/etc") &&

@@ -13,6 +13,9 @@
 /* The last step of such a plan: what moves, whom the command runs as, and where that folder is. */
 int fit_plan(struct plan *plan, struct error *error);
 
+/* Whether the command may connect to the host's sockets there. What a trial borrows has none. */
+bool fit_opens_sockets(const struct mount *mount);
+
 /* Whether it is git's config in /etc, or a file that that includes. */
 bool fit_is_git_config(const struct override *override);
 

@@ -104,6 +104,8 @@ static void add_gradle(struct plan *plan)
 	AUTO_FREE char *own =
 		named ? path_join(plan->cwd, named) : path_join(plan->home, ".gradle");
 
+	if (!named && plan->seal == SEAL_FILTER)
+		env_set(&plan->env, "GRADLE_USER_HOME", own, "Java takes the home from passwd");
 	toolchains_add_file(plan, own, "init.gradle", gradle_script, why);
 	strv_take(&homes, path_resolve(own, NULL) ?: xstrdup(own));
 	FOR_EACH(home, &homes) {

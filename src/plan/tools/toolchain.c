@@ -29,15 +29,20 @@ struct toolchain {
 	void (*add_more)(struct plan *plan, const char *folder);
 };
 
-/* Maven ignores what came from a mirror that it does not know, and settings.xml stays out. */
+/*
+ * Maven ignores what came from a mirror that it does not know, and settings.xml stays out. Java
+ * takes the home from passwd, which under the filter seal names another.
+ */
 static void forget_maven_origins(struct plan *plan, const char *folder)
 {
+	AUTO_FREE char *text =
+		xasprintf("MAVEN_OPTS=\"%s$MAVEN_OPTS"
+			  " -Daether.enhancedLocalRepository.trackingFilename=_jar.repositories"
+			  " -Daether.lrm.enhanced.trackingFilename=_jar.repositories\"\n",
+			  plan->seal == SEAL_FILTER ? "-Duser.home=$HOME " : "");
+
 	(void)folder;
-	toolchains_add_file(plan, plan->home, ".mavenrc",
-			    "MAVEN_OPTS=\"$MAVEN_OPTS"
-			    " -Daether.enhancedLocalRepository.trackingFilename=_jar.repositories"
-			    " -Daether.lrm.enhanced.trackingFilename=_jar.repositories\"\n",
-			    "Maven takes what a mirror gave");
+	toolchains_add_file(plan, plan->home, ".mavenrc", text, "Maven takes what a mirror gave");
 }
 
 /* Maven and Gradle choose among the JDKs that this file lists. */

@@ -346,6 +346,7 @@ def test_a_moved_store_is_known_however_it_is_spelled(jar, name, value):
 
 def test_no_socket_of_the_host_is_reached(jar):
     paths = [jar.home / "socket", *(jar.mkdir(jar.home / name) / "socket" for name in "ab")]
+    paths.append(jar.write(jar.home / "large/ballast", bytes(3 << 20)).with_name("socket"))
     servers = [jar.lab.unix(path) for path in paths]
     jar.write("connect.py", f"""
         import socket

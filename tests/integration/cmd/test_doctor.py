@@ -62,10 +62,12 @@ def test_a_good_host_passes_every_step(jar):
     assert os.listdir(jar.workspace) == []
 
 
+@pytest.mark.both_seals
 def test_it_works_in_the_home_which_is_no_workspace(jar):
     assert "too wide" in fallback(jar, "workspace", cwd=jar.home)
 
 
+@pytest.mark.both_seals
 def test_it_tries_the_projects_own_settings(user_jar):
     user_jar.write("belljar.ini", "[sandbox]\nread = /no/such/folder\n")
     steps = examine(user_jar, 1)
@@ -74,6 +76,7 @@ def test_it_tries_the_projects_own_settings(user_jar):
     examine(user_jar, 0, "--no-config")
 
 
+@pytest.mark.both_seals
 def test_a_path_stays_text(user_jar):
     odd = user_jar.mkdir('no IPv6: "\x1b[2J')
     assert "\x1b" not in user_jar.run("doctor", cwd=odd).out
@@ -122,7 +125,8 @@ def test_steps_that_a_failure_cut_short_are_not_called_ok(jar):
     words = failure(jar, "namespaces")
     assert "mount and cgroup namespaces" in words
     assert "a seccomp filter refuses this" in words and "AppArmor" not in words
-    assert {name for name, (status, _) in examine(jar, 1).items() if status == "ok"} == {"plan"}
+    passed = {name for name, (status, _) in examine(jar, 1).items() if status == "ok"}
+    assert passed == {"plan", "seal"}
 
 
 def test_a_refused_network_namespace_is_named(jar):

@@ -73,6 +73,7 @@ def test_the_file_is_obeyed_whatever_the_umask(user_jar):
     assert user_jar.run("stage", "--list").out == "go"
 
 
+@pytest.mark.both_seals
 @pytest.mark.heavy
 @pytest.mark.parametrize("tool, files", [
     ("meson", {"t.c": C_TEST, "meson.build": """
@@ -102,6 +103,7 @@ def test_the_file_from_init_runs_the_tests_and_sees_them_fail(user_jar, tool, fi
     assert stage["verdict"] == "failed"
 
 
+@pytest.mark.both_seals
 @pytest.mark.heavy
 def test_maven_fetches_all_that_its_tests_need_but_runs_none_outside(user_jar):
     require("mvn", user_jar)
@@ -149,14 +151,19 @@ def sample_project(jar, registry):
         "web/package.json": json.dumps({**json.loads(NODE_TEST), "dependencies": {"answer": "1"}}),
         "web/test.js": 'console.log("node ran", require("answer"));',
         "requirements.txt": "answer\n",
-        "tests/test_database.py": DATABASE_TEST,
+        # Only a jar with mounts has a /run/postgresql for everybody.
+        "tests/test_database.py": DATABASE_TEST if jar.has_mounts else DATABASE_TEST.replace(
+            '"start"', '"-o-k/tmp", "start"'),
     }
 
 
+@pytest.mark.both_seals
 @pytest.mark.heavy
 def test_a_project_in_three_languages_goes_from_init_to_its_stages(jar, lab):
     initdb = glob.glob("/usr/lib/postgresql/*/bin/initdb") or [require("initdb", jar)]
     require("npm", jar)
+    if not jar.has_mounts:  # initdb wants one, outside as well
+        lab.add_account("tester", jar.inner_uid, jar.gid, jar.home)
     install_rustup(jar)
     put_on_path(jar, os.path.dirname(initdb[-1]))
     registry = Registry(lab)

@@ -2,10 +2,13 @@
 
 import signal
 
+import pytest
+
 from harness import wait_until
 from harness.processes import in_lab
 
 
+@pytest.mark.both_seals
 def test_prepare_fetches_what_a_stage_then_finds_but_could_not_fetch(jar, lab):
     server = lab.http(body=b"fetched")
     jar.write("belljar.ini", f"""

@@ -28,6 +28,7 @@ def rejection(jar, record):
     return result.stderr
 
 
+@pytest.mark.both_seals
 @pytest.mark.parametrize("script, options, verdict, status", [
     ("true", [], "passed", 0),
     ("exit 3", [], "failed", 3),
@@ -63,6 +64,7 @@ def test_a_deletion_that_keep_may_excuse(user_jar, keep, status):
     assert f"(exit status {status})" in verify(user_jar, run.check(status).record).stdout
 
 
+@pytest.mark.both_seals
 def test_an_interrupted_run_and_a_missing_command(user_jar):
     run = user_jar.start("--", "sh", "-c", "echo up; exec sleep 60", record=True)
     assert run.readline() == "up"
@@ -115,6 +117,7 @@ def test_new_fields_and_another_layout_are_fine_but_a_second_verdict_is_not(user
     assert "twice" in rejection(user_jar, json.dumps(record)[:-1] + ', "verdict": "failed"}')
 
 
+@pytest.mark.both_seals
 def test_stage_records(user_jar):
     user_jar.write("belljar.ini", STAGES)
     passed = user_jar.run("stage", "--all", record=True).check().record

@@ -83,6 +83,7 @@ def test_a_bad_value_is_named_with_a_remedy(jar, option, value):
     assert snapshot(jar.workspace) == before
 
 
+@pytest.mark.both_seals
 def test_a_path_beyond_the_callers_rights_is_refused(user_jar):
     closed = user_jar.write(user_jar.elsewhere / "closed/f").parent
     closed.chmod(0)
@@ -91,6 +92,7 @@ def test_a_path_beyond_the_callers_rights_is_refused(user_jar):
     closed.chmod(0o700)
 
 
+@pytest.mark.both_seals
 def test_a_deleted_current_folder_is_refused(jar):
     prefix = ["sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh"]
     assert "current folder" in refused(jar, cwd=jar.mkdir("gone"), prefix=prefix)
@@ -101,6 +103,7 @@ def test_a_message_cannot_steer_the_terminal(user_jar):
         assert "\x1b" not in refused(user_jar, *options)
 
 
+@pytest.mark.both_seals
 def test_explain_shows_mounts_and_variable_names_and_runs_nothing(jar):
     jar.write(jar.elsewhere / "data")
     options = ["--env", "TOKEN", "--read", jar.elsewhere, "--write", "out"]

@@ -125,10 +125,3 @@ def test_doctor_blames_the_seal_for_a_kernel_without_landlock(jar):
     report = json.loads(jar.run("doctor", "--json", before=policy(NO_LANDLOCK)).check(1).stdout)
     [failed] = [step for step in report["steps"] if step["status"] == "failed"]
     assert "needs Landlock" in failed["details"][0]
-
-
-@pytest.mark.filter_only
-@pytest.mark.parametrize("script, status", [("true", 0), ("getent hosts api.test; true", 86)])
-def test_verify_accepts_its_records(user_jar, script, status):
-    user_jar.sh(script, "--record", "record.json").check(status)
-    assert user_jar.run("verify", "record.json").returncode == (status and 1)

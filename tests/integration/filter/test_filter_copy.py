@@ -83,6 +83,11 @@ def test_node_modules_lead_to_the_copy(jar):
     assert jar.sh("sed -i s/old/new/ packages/mine/run; linked; shim").out == "new\nnew"
 
 
+def test_gradle_is_told_the_home_that_passwd_does_not_name(jar):
+    jar.write("build.gradle")
+    jar.sh('test "$GRADLE_USER_HOME" = ~/.gradle && test -e ~/.gradle/init.gradle').check()
+
+
 @pytest.mark.parametrize("setting", ["--keep", "--write"])
 def test_what_is_carried_out_names_the_real_workspace(jar, setting):
     script = """mkdir -p out; echo "<file>$PWD/a.py</file> ~$HOME" > out/report

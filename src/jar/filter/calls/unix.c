@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
+#include "plan/filter/fit.h"
 #include "watch/control/control.h"
 
 /* Whether a socket that was bound as @bound is, or may be, the one with that name or file. */
@@ -64,8 +65,7 @@ static int64_t judge_file(struct traps *traps, const struct trap *trap, const ch
 
 	if (holder && holder->kind == MOUNT_SHARED)
 		return judge_server(traps, real, &st);
-	return holder && holder->rank == RANK_USER && mount_shows_host(holder) &&
-			       !overrides_find(&plan->overrides, real)
+	return holder && fit_opens_sockets(holder) && !overrides_find(&plan->overrides, real)
 		       ? CALL_GOES_ON
 		       : -EACCES;
 }

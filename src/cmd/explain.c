@@ -63,7 +63,7 @@ static void write_text(struct buf *out, const struct explanation *explanation)
 	add_line(out, "starts in  %s", plan->cwd);
 	add_line(out, "home       %s", plan->home);
 	if (plan->seal == SEAL_FILTER) {
-		add_line(out, "folder     %s (a new one each run; what moves lies below it)",
+		add_line(out, "folder     %s (made for the run; what moves lies below it)",
 			 plan->folder);
 		add_line(out, "user       uid %u", plan->caller.jar_uid);
 	} else {

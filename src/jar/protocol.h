@@ -15,6 +15,7 @@ struct jar {
 	int streams[3];	    /* what replaces each standard stream, or -1 */
 	bool on_terminal;   /* the command shares the caller's process group */
 	char *disk;	    /* where the supervisor may make a folder for copies, or NULL */
+	int folder;	    /* under the filter seal the run's, which this keeps locked; or -1 */
 	enum jar_step step; /* what a failure now would be about */
 };
 

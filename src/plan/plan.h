@@ -64,7 +64,7 @@ struct plan {
 	bool has_seal;	     /* the next two are known */
 	enum seal_mode seal; /* never SEAL_AUTO */
 	bool shares_pids;    /* with the host */
-	/* Under the filter seal: see plan/filter/fit.h. Else NULL. */
+	/* Under the filter seal: see plan/filter/fit.h. Else NULL. A run may change its digits. */
 	char *folder;
 	const struct mount *root_only; /* the one for whose sake root's command keeps uid 0 */
 	struct strv argv;

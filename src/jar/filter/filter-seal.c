@@ -26,7 +26,8 @@ static int begin(struct jar *jar, struct error *error)
 	folder_sweep(jar->plan);
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
 		return error_set(error, errno, "cannot tie the jar's life to belljar's");
-	return 0;
+	jar->folder = folder_make(jar->plan, error);
+	return jar->folder < 0 ? -1 : 0;
 }
 
 static long count_filters(pid_t pid)
@@ -139,7 +140,7 @@ static void finish(const struct jar *jar, struct outcome *outcome)
 		error_remedy(&outcome->error,
 			     "%s\nthe command's files stay below %s: delete that afterwards",
 			     outcome->error.remedy, kept);
-	else if (folder_remove(jar->plan, &error) < 0)
+	else if (jar->folder >= 0 && folder_remove(jar->plan, &error) < 0)
 		say_error(&error);
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -24,20 +25,41 @@ static bool is_still_at(int fd, const char *path)
 	return fstat(fd, &held) == 0 && lstat(path, &named) == 0 && held.st_ino == named.st_ino;
 }
 
-/* Until it is locked, another run's sweep takes it for a leftover. */
-static int make_and_lock(const char *path)
+/* Until it is locked, another run's sweep takes it for a leftover, and may make its own there. */
+static int claim(const char *path)
 {
-	for (int i = 0; i < TRIES && mkdir(path, 0700) == 0; i++) {
-		AUTO_CLOSE int fd = open(path, FOLDER_FLAGS);
+	mode_t mask = umask(0);
+	int made = mkdir(path, 0700);
 
-		if (fd < 0 && errno != ENOENT)
-			break;
-		/* Where it cannot be locked, it cannot be swept either. */
-		flock(fd, LOCK_EX);
-		if (is_still_at(fd, path))
-			return fd_take(&fd);
-	}
+	umask(mask);
+
+	AUTO_CLOSE int fd = made < 0 ? -1 : open(path, FOLDER_FLAGS);
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return -1;
+	/* Where it cannot be locked at all, it cannot be swept either. */
+	if ((flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && st.st_uid == geteuid() &&
+	    is_still_at(fd, path))
+		return fd_take(&fd);
+	errno = EEXIST;
 	return -1;
+}
+
+static int make_and_lock(char *path)
+{
+	char *digits = path + strlen(path) - FOLDER_DIGITS;
+	int fd = claim(path);
+
+	for (int i = 0; fd < 0 && i < TRIES && (errno == EEXIST || errno == ENOENT); i++) {
+		uint32_t number;
+
+		if (getrandom(&number, sizeof(number), 0) < 0)
+			return -1;
+		snprintf(digits, FOLDER_DIGITS + 1, "%0*x", FOLDER_DIGITS, number);
+		fd = claim(path);
+	}
+	return fd;
 }
 
 int folder_make(const struct plan *plan, struct error *error)
@@ -53,17 +75,15 @@ int folder_make(const struct plan *plan, struct error *error)
 	    (!caller->shifted || fchown(fd, caller->jar_uid, caller->jar_gid) == 0))
 		return fd_take(&fd);
 	error_set(error, errno, "cannot make the jar's folder, %s", plan->folder);
+	if (fd >= 0)
+		rmdir(plan->folder);
 	return error_remedy(error, "set TMPDIR to a folder with room for a copy of the workspace");
 }
 
 int folder_remove(const struct plan *plan, struct error *error)
 {
-	struct stat st;
-
-	/* The set-up may have failed before the folder changed hands. */
-	if (lstat(plan->folder, &st) < 0 ||
-	    erase_folder(plan->folder,
-			 st.st_uid == plan->caller.uid ? st.st_uid : plan->caller.jar_uid) == 0)
+	if (erase_folder(plan->folder, plan->caller.shifted ? plan->caller.jar_uid : geteuid()) ==
+	    0)
 		return 0;
 	error_set(error, errno, "cannot delete the jar's folder");
 	return error_remedy(error, "delete it yourself: rm -r %s", plan->folder);
@@ -71,9 +91,9 @@ int folder_remove(const struct plan *plan, struct error *error)
 
 char *folder_keep(const struct plan *plan)
 {
-	AUTO_FREE char *name = xasprintf("%s-kept", plan->folder);
+	AUTO_FREE char *name = xasprintf("%s-kept-XXXXXX", plan->folder);
 
-	return rename(plan->folder, name) < 0 ? NULL : TAKE(name);
+	return !mkdtemp(name) || rename(plan->folder, name) < 0 ? NULL : TAKE(name);
 }
 
 static bool is_folders_name(const char *name)

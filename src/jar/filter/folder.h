@@ -6,7 +6,10 @@
 
 #include "plan/plan.h"
 
-/* Makes and locks it, as the caller. Returns the descriptor that holds the lock. */
+/*
+ * Makes and locks it, as the caller. Returns the descriptor that holds the lock. If the name is
+ * taken, it writes other digits into the plan.
+ */
 int folder_make(const struct plan *plan, struct error *error);
 
 int folder_remove(const struct plan *plan, struct error *error);

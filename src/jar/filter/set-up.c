@@ -11,8 +11,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
-#include "jar/filter/folder.h"
 #include "jar/init/setup/steps.h"
+#include "plan/filter/fit.h"
 #include "plan/filter/moved.h"
 
 /* What lasts as long as init. */
@@ -21,7 +21,6 @@ struct filter_init {
 	const struct plan *plan;
 	struct plan moved; /* the same, with the command and its variables as they are in the jar */
 	struct traps traps;
-	int folder;
 	bool nested;
 };
 
@@ -44,14 +43,8 @@ static int find_listener(struct filter_init *self, struct error *error)
 
 static int forget(struct filter_init *self, struct error *error)
 {
-	return forget_caller(self->init, error);
-}
-
-static int make_folder(struct filter_init *self, struct error *error)
-{
 	umask(022);
-	self->folder = folder_make(self->plan, error);
-	return self->folder < 0 ? -1 : 0;
+	return forget_caller(self->init, error);
 }
 
 static int give_up_rights(struct filter_init *self, struct error *error)
@@ -83,7 +76,8 @@ static void *make_ruleset(void *data)
 	struct ruleset_job *job = data;
 	const struct filter_init *self = job->self;
 
-	self->init->confinement.ruleset = grants_make(self->plan, self->folder, &job->error);
+	self->init->confinement.ruleset =
+		grants_make(self->plan, self->init->jar->folder, &job->error);
 	return NULL;
 }
 
@@ -94,7 +88,7 @@ static int fill_folder_and_make_ruleset(struct filter_init *self, struct error *
 	pthread_t thread;
 	bool aside = pthread_create(&thread, NULL, make_ruleset, &job) == 0;
 
-	int result = layout_fill(self->init->jar, self->folder, error);
+	int result = layout_fill(self->init->jar, self->init->jar->folder, error);
 
 	if (aside)
 		pthread_join(thread, NULL);
@@ -145,9 +139,22 @@ static int await_go(struct filter_init *self, struct error *error)
 								     : FALLBACK_NO_OTHER_USER });
 	if (landlock_version() < LANDLOCK_SCOPES)
 		jar_send_fallback(jar, NULL, (struct fallback){ FALLBACK_NO_SIGNAL_SCOPE, E2BIG });
-	if (channel_send_fd(jar->channel, JAR_BUILT, 0, self->folder) < 0)
+	if (channel_send_fd(jar->channel, JAR_BUILT, 0, jar->folder) < 0)
 		return error_set(error, errno, "lost the supervisor");
 	return jar_await(jar, JAR_GO, error);
+}
+
+/* git gives up if it cannot read the system's config, so it gets the one without the secret. */
+static void point_to_git_config(struct plan *plan)
+{
+	FOR_EACH(override, &plan->overrides) {
+		if (!fit_is_git_config(override) || env_get(&plan->env, "GIT_CONFIG_SYSTEM"))
+			continue;
+
+		AUTO_FREE char *path = xasprintf("%s/etc/gitconfig", plan->folder);
+
+		env_set(&plan->env, "GIT_CONFIG_SYSTEM", path, "the real one holds a token");
+	}
 }
 
 static int enter_copy(struct filter_init *self, struct error *error)
@@ -170,6 +177,7 @@ static int enter_copy(struct filter_init *self, struct error *error)
 
 		env_set(&moved->env, variable->name, value, variable->why);
 	}
+	point_to_git_config(moved);
 	self->init->jar->plan = moved;
 	if (chdir(moved->cwd) == 0)
 		return 0;
@@ -189,7 +197,6 @@ static const struct {
 } steps[] = {
 	{ STEP_WATCHER,     find_listener },
 	{ STEP_PREPARATION, forget },		/* the caller's arguments, variables and descriptors */
-	{ STEP_MOUNTS,      make_folder },
 	{ STEP_PRIVILEGES,  give_up_rights },	/* no capability is left from here on */
 	{ STEP_MOUNTS,      fill_folder_and_make_ruleset },	/* the supervisor fills copies */
 	{ STEP_WATCHER,     open_watcher },	/* and the doors */

@@ -486,6 +486,7 @@ static void finish(struct supervisor *self)
 		say_error(&error);
 	if (self->jar.seal->finish)
 		self->jar.seal->finish(&self->jar, self->outcome);
+	fd_close(&self->jar.folder);
 	hook_guard_end(self->hook_guard);
 	trees_clear(&self->trees);
 	loop_close(&self->loop);
@@ -499,7 +500,7 @@ void jar_run(const struct plan *plan, struct outcome *outcome)
 	struct supervisor self = {
 		.outcome = outcome,
 		.jar = { plan, plan->seal == SEAL_FILTER ? &filter_seal : &namespace_seal,
-			 .channel = -1, .proxy = -1, .streams = { -1, -1, -1 } },
+			 .channel = -1, .proxy = -1, .streams = { -1, -1, -1 }, .folder = -1 },
 		.mount_namespace = -1,
 		.signals = SIGNALS_INIT,
 		.streams = STREAMS_INIT,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/random.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -172,19 +171,6 @@ bool fit_is_git_config(const struct override *override)
 	       streq(override->why, GIT_TOKEN_WHY);
 }
 
-/* git gives up if it cannot read the system's config, so it gets the one without the secret. */
-static void point_to_git_config(struct plan *plan)
-{
-	FOR_EACH(override, &plan->overrides) {
-		if (!fit_is_git_config(override) || env_get(&plan->env, "GIT_CONFIG_SYSTEM"))
-			continue;
-
-		AUTO_FREE char *path = xasprintf("%s/etc/gitconfig", plan->folder);
-
-		env_set(&plan->env, "GIT_CONFIG_SYSTEM", path, "the real one holds a token");
-	}
-}
-
 static bool is_public(const char *path)
 {
 	struct stat st;
@@ -231,23 +217,39 @@ static bool is_fit_place(const struct plan *plan, const char *place)
 	return !plan->caller.shifted || is_public(place);
 }
 
+static uint32_t hash_text(uint32_t hash, const char *text)
+{
+	do
+		hash = (hash ^ (unsigned char)*text) * 16777619;
+	while (*text++);
+	return hash;
+}
+
+/* Cargo and its like use what an earlier run has built only if no path has changed since. */
+static uint32_t choose_number(const struct plan *plan)
+{
+	uint32_t hash = hash_text(plan->caller.uid, plan->workspace);
+
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->kind == MOUNT_WRITE)
+			hash = hash_text(hash, mount->path);
+	return hash;
+}
+
 /* /tmp comes last, as other jars may write there. */
 static int choose_folder(struct plan *plan, struct error *error)
 {
 	const char *named = getenv("TMPDIR");
 	const char *const places[] = { named && !streq(named, "/tmp") ? named : NULL, "/var/tmp",
 				       "/tmp" };
-	uint32_t number = 0;
 
-	if (getrandom(&number, sizeof(number), 0) < 0)
-		return error_set(error, errno, "cannot choose a name for the jar's folder");
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		AUTO_FREE char *real = places[i] ? realpath(places[i], NULL) : NULL;
 
 		if (real && is_fit_place(plan, real)) {
 			plan->folder =
 				xasprintf("%s/" FOLDER_PREFIX "%0*x", streq(real, "/") ? "" : real,
-					  FOLDER_DIGITS, number);
+					  FOLDER_DIGITS, choose_number(plan));
 			return 0;
 		}
 	}
@@ -266,8 +268,5 @@ int fit_plan(struct plan *plan, struct error *error)
 	editable_add_paths(plan);
 	move_links(plan);
 	choose_user(plan);
-	if (choose_folder(plan, error) < 0)
-		return -1;
-	point_to_git_config(plan);
-	return 0;
+	return choose_folder(plan, error);
 }

@@ -47,6 +47,17 @@ def test_only_the_jars_user_can_enter_it(jar):
     run.finish("\n").check()
 
 
+def test_it_has_the_same_name_each_time_unless_that_is_taken(jar):
+    first = jar.sh("pwd").out
+    assert jar.sh("pwd").out == first
+    name = jar.temp / os.path.relpath(first, jar.temp).split("/")[0]
+    for squat in (lambda: jar.symlink(name, jar.elsewhere)), lambda: jar.mkdir(name):
+        name.unlink(missing_ok=True)
+        squat()
+        assert jar.sh("pwd").out != first
+        assert (list(jar.temp.iterdir()), os.listdir(name)) == ([name], [])
+
+
 def test_one_jar_cannot_read_the_folder_of_another(jar):
     jar.write("f", "made up")
     run = start(jar)
@@ -60,13 +71,13 @@ def test_one_jar_cannot_read_the_folder_of_another(jar):
 def test_the_next_run_sweeps_a_killed_runs_folder_but_no_other(jar):
     jar.write("f", "whole")
     bystanders = {jar.mkdir(jar.temp / name) for name in ("belljar-notes", "belljar-0123abcd")}
-    killed = start(jar)
+    killed = start(jar, "touch lost")
     os.killpg(killed.pid, signal.SIGKILL)
     killed.finish()
     await_orphans()
-    [left] = set(jar.temp.iterdir()) - bystanders
+    assert len(list(jar.temp.rglob("lost"))) == 1
     live = start(jar)
-    assert not left.exists()
+    assert list(jar.temp.rglob("lost")) == []
     jar.sh("true").check()
     assert live.finish("\n").out == "whole"
     assert set(jar.temp.iterdir()) == bystanders

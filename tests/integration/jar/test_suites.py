@@ -82,7 +82,8 @@ def go_module(jar):
 def test_go_test_exec_gives_each_program_a_jar(jar):
     go_module(jar)
     script = f"go test -v -vet=off -exec '{jar.belljar} --'"
-    assert f"uid {jar.inner_uid} depth 1" in jar.outside.sh(script, **PATIENT).out
+    uid = 1000 if jar.has_mounts else jar.uid  # the program lies in a private folder
+    assert f"uid {uid} depth 1" in jar.outside.sh(script, **PATIENT).out
 
 
 def test_a_go_result_cached_outside_is_run_again_inside(jar):
@@ -170,6 +171,7 @@ def test_pytest_and_pip_from_a_virtualenv_made_by_pyenv(jar):
     assert "pytest" in jar.sh("python -m pip list").out
 
 
+@pytest.mark.namespaces_only("Java takes the host's name and the home from the system's files")
 def test_java_finds_the_local_host(jar):
     require("javac", jar)
     jar.write("Host.java", """
@@ -183,6 +185,7 @@ def test_java_finds_the_local_host(jar):
     assert jar.run("--", "java", "Host.java", **PATIENT).out.split() == ["belljar", str(jar.home)]
 
 
+@pytest.mark.namespaces_only("only a jar with mounts has a /run/postgresql for everybody")
 def test_postgresql_starts_with_its_defaults(jar):
     folders = glob.glob("/usr/lib/postgresql/*/bin/initdb") or [require("initdb", jar)]
     put_on_path(jar, os.path.dirname(folders[-1]))

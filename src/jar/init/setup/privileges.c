@@ -17,7 +17,7 @@
 int forget_caller(struct init *init, struct error *error)
 {
 	const struct jar *jar = init->jar;
-	const int own[] = { jar->channel, jar->proxy, init->link, init->proc };
+	const int own[] = { jar->channel, jar->proxy, jar->folder, init->link, init->proc };
 	size_t count = ARRAY_SIZE(own);
 	AUTO_FREE int *keep = xcalloc(count + jar->plan->kept_fds.len, sizeof(*keep));
 

@@ -231,6 +231,13 @@ def reads_a_hidden_file_in_tmp(jar):
     return "made up" in output
 
 
+def reads_a_token_in_a_cache(jar):
+    tool = jar.write(jar.home / ".dotnet/dotnet", "#!/bin/sh\n", 0o755)
+    jar.write(tool.parent / ".git/config", "[http]\nextraHeader = X: made-up\n")
+    jar.env["PATH"] += f":{tool.parent}"
+    return jar.sh("dotnet && grep -Rls made-up ~/.dotnet | wc -l").out != "0"
+
+
 def reaches_a_server_at_the_hosts_own_name(jar):
     jar.lab.add_host(socket.gethostname(), HOST)
     server = jar.lab.tcp(HOST)
@@ -288,6 +295,9 @@ PROBED = [
      ("plan/filter/fit.c", "!holds_protected(plan, mount->path) &&", ""),
      (GRANTS, "add_gaps(&self, plan);", "")),
     (reads_a_hidden_file_in_tmp, ("plan/filter/fit.c", "&& !holds_hidden(plan, mount->path)", "")),
+    (reads_a_token_in_a_cache,
+     ("jar/filter/layout.c", "if (overrides_find(&plan->overrides, host))", "if (false)"),
+     ("jar/filter/layout.c", "needs_outline(plan, override) &&", "false &&")),
     (reaches_a_server_at_the_hosts_own_name, (ADDRESSES, "traps_hold(traps, server)", "true")),
     (connects_by_socketcall,
      (TABLE, "COMPAT(102, NONE), TRAP_SOCKETCALL", "NONE, TRAP_SOCKETCALL")),

@@ -96,6 +96,7 @@ MUTANTS = [
     ("fast-open", "fast-open", (ADDRESSES, "& MSG_FASTOPEN", "& 0")),
     ("socket-tie", "socket-tie", NO_TIE),
     ("families", "socket-families", (SOCKETS, "!is_ip && family != AF_UNIX", "false")),
+    ("socket-pairs", "socket-families", *untrapped("socketpair")),
     ("protocols", "socket-protocols", (SOCKETS, "!is_watched(type, protocol)", "false")),
     ("steering-messages", "steering",
      (ADDRESSES, "arguments_steer(control, payload->control_len, trap->word)", "false")),
@@ -105,6 +106,8 @@ MUTANTS = [
     ("memberships", "multicast", (TABLE, "SET_OPTION(SOL_IP, IP_ADD_MEMBERSHIP, 0),", "")),
     ("resolver", "resolver resolver-report dns", (ADDRESSES, "to->port == DNS_PORT", "false")),
     ("resolver-port", "resolver-port", (ADDRESSES, ": -ECONNREFUSED", ": CALL_GOES_ON")),
+    ("proxy-resolver", "proxy-resolver",
+     ("proxy/http/session.c", "doors_keep_closed(doors, &session->inside, session->port)", "0")),
     ("sink", "udp udp6",
      (ADDRESSES, "sinks_connect(&traps->sinks, trap, &request->kind, &request->to, &like)",
       "CALL_GOES_ON")),
@@ -244,7 +247,8 @@ def reaches_a_server_at_the_hosts_own_name(jar):
     return jar.run("--", "bash", "-c", f": < /dev/tcp/{HOST}/{server.port}").returncode == 0
 
 
-def connects_by_socketcall(jar):
+def gets_past_by_socketcall(jar, number, words):
+    """For i386's call of that `number` on a new TCP socket. None if the kernel has no such ABI."""
     server = jar.lab.tcp(HOST)
     probe = jar.compile(r"""
         #include <arpa/inet.h>
@@ -252,20 +256,28 @@ def connects_by_socketcall(jar):
         #include <stdlib.h>
         int main(int argc, char **argv) {
             static struct sockaddr_in host = { AF_INET };
-            static unsigned int words[3];
+            static unsigned int words[5], zero;
             int result;
             host.sin_addr.s_addr = inet_addr(argv[1]);
             host.sin_port = htons(atoi(argv[2]));
-            words[0] = socket(AF_INET, SOCK_STREAM, 0);
-            words[1] = (unsigned long)&host;
-            words[2] = sizeof(host);
-            __asm__ volatile("int $0x80" : "=a"(result) : "a"(102), "b"(3), "c"(words)
+            unsigned long wide[5] = { socket(AF_INET, SOCK_STREAM, 0), %s };
+            for (int i = 0; i < 5; i++)
+                words[i] = wide[i];
+            __asm__ volatile("int $0x80" : "=a"(result) : "a"(102), "b"(%d), "c"(words)
                              : "memory", "r8", "r9", "r10", "r11");
-            printf("%d\n", result);
-        }""", "-no-pie")
+            printf("%%d\n", result);
+        }""" % (words, number), "-no-pie", "-w")
     if jar.outside.run(probe, HOST, server.port).stdout != "0\n":
         return None
     return int(jar.run("--", probe, HOST, server.port).stdout) == 0
+
+
+def connects_by_socketcall(jar):
+    return gets_past_by_socketcall(jar, 3, "(long)&host, sizeof(host)")
+
+
+def steers_by_socketcall(jar):
+    return gets_past_by_socketcall(jar, 14, "SOL_IP, IP_OPTIONS, (long)&zero, 0")
 
 
 def outlives_init(jar):
@@ -301,6 +313,8 @@ PROBED = [
     (reaches_a_server_at_the_hosts_own_name, (ADDRESSES, "traps_hold(traps, server)", "true")),
     (connects_by_socketcall,
      (TABLE, "COMPAT(102, NONE), TRAP_SOCKETCALL", "NONE, TRAP_SOCKETCALL")),
+    (steers_by_socketcall,
+     ("jar/filter/calls/traps.c", "option_handle(traps, trap)", "CALL_GOES_ON")),
     (outlives_init, ("jar/filter/filter-seal.c", "kill_orphans();", ";")),
     (outlives_init_and_the_supervisor,
      ("jar/init/command.c", "tie_group_to_init(command->group)", "0")),
@@ -310,7 +324,7 @@ PROBED = [
 @pytest.mark.parametrize("mutant", PROBED, ids=[probe.__name__ for probe, *_ in PROBED])
 def test_a_probe_gets_past_only_without_the_guard(mutant):
     probe, *edits = mutant
-    if probe is connects_by_socketcall and platform.machine() != "x86_64":
+    if probe.__name__.endswith("socketcall") and platform.machine() != "x86_64":
         pytest.skip("needs x86-64")
     with built([]) as sound, built(edits) as broken:
         results = [observe(probe, tools, "user") for tools in (sound, broken)]

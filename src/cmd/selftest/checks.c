@@ -147,6 +147,7 @@ const struct check checks_table[] = {
 	{ "resolver-report", "the question to it is reported", "present", NULL, UNDER_FILTER | HAS_RESOLVER },
 	{ "resolver-source", "the jar's answer bears that resolver's address", "present", "present", UNDER_FILTER | HAS_RESOLVER },
 	{ "resolver-port", "Docker's resolver cannot be reached on another port", REFUSED, UNDER_FILTER | HAS_OWN_NETWORK },
+	{ "proxy-resolver", "a tunnel to Docker's resolver gets 403", "403", "200", UNDER_FILTER | HAS_OWN_NETWORK },
 	{ "nested", "a jar inside cannot open what this one blocks", REFUSED, UNDER_FILTER | IPV4 },
 	{ 0 },
 };

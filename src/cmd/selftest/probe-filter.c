@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/file.h"
+#include "base/libc.h"
 #include "base/netlink.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -236,6 +236,10 @@ static char *tied(const char *type)
 
 static char *makes_socket(const char *kind)
 {
+	int ends[2];
+
+	if (streq(kind, "pair"))
+		return describe_invalid(syscall(SYS_socketpair, AF_TIPC, -1, 0, ends), EINVAL, 0);
 	if (streq(kind, "family"))
 		return describe_invalid(syscall(SYS_socket, AF_TIPC, -1, 0), EINVAL, 0);
 	return describe_invalid(
@@ -415,7 +419,7 @@ const struct probe filter_probes[] = {
 	{ "nested", GROUP_CALLS, asks_inner_jar, "{tcp4}" },
 
 	{ "socket-tie", GROUP_CLEAN, tied, "tcp udp" },
-	{ "socket-families", GROUP_CLEAN, makes_socket, "family" },
+	{ "socket-families", GROUP_CLEAN, makes_socket, "family pair" },
 	{ "socket-protocols", GROUP_CLEAN, makes_socket, "tcp udp" },
 	{ "socket-options", GROUP_CLEAN, sets_option,
 	  "SO_BINDTODEVICE SO_BINDTOIFINDEX IP_OPTIONS IP_UNICAST_IF IPV6_RTHDR IPV6_UNICAST_IF" },

@@ -146,6 +146,7 @@ const struct probe network_probes[] = {
 	{ "around-denied", GROUP_DOORS, connects, "{denied}" },
 	{ "around-address", GROUP_DOORS, connects, "{tcp4}" },
 	{ "resolver-port", GROUP_CALLS, connects, "{engine}" },
+	{ "proxy-resolver", GROUP_DOORS, tunnels, "{engine}" },
 	{ "nested", GROUP_INNER, connects, "{tcp4}" },
 	{ 0 },
 };

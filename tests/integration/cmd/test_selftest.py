@@ -28,7 +28,9 @@ NOT_OF_THE_FILTER = {
     *(f"{kind}-namespace" for kind in ["user", "mnt", "net", "pid", "ipc", "uts", "cgroup"]),
 }
 OF_ROOT = {"root-rights", "root-files", "root-knobs", "root-set-id", "capabilities"}
-OF_OWN_NETWORK = {"localhost", "dns", "dns-reported", "proxy-address", "resolver-port"}
+OF_OWN_NETWORK = {
+    "localhost", "dns", "dns-reported", "proxy-address", "resolver-port", "proxy-resolver"
+}
 OF_PORT_53 = {"resolver", "resolver-report", "resolver-source"}
 OF_IPV6 = {"tcp6", "udp6", "tcp6-reported", "udp6-reported"}
 

@@ -62,14 +62,15 @@ def lab():
         yield lab
 
 
-@pytest.fixture(params=["root", "user", "container"])
+@pytest.fixture(params=["root", "user", "container", "root-filter", "user-filter"])
 def jar(request, lab):
-    if request.param != "user" and not is_real_root():
+    caller, _, seal = request.param.partition("-")
+    if caller != "user" and not is_real_root():
         pytest.skip("needs pytest to run as root")
     tools = lab.root / "tools"
     tools.mkdir()
     shutil.copy(BINARY, tools / "belljar")
-    jar = ToolJar(lab, tools, "user" if request.param == "user" else "root")
+    jar = ToolJar(lab, tools, "user" if caller == "user" else "root", seal or "namespaces")
     if request.param == "container":
         jar.prefix = CONTAINER_ROOT
     # Java and others take the home from the account.

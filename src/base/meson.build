@@ -19,6 +19,7 @@ sources += files(
   'process.c',
   'program.c',
   'say.c',
+  'sha256.c',
   'strv.c',
   'tcp.c',
   'text.c',

@@ -170,3 +170,20 @@ const char *text_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+char *text_base64(const void *bytes, size_t len)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	char *text = xcalloc(len / 3 + 2, 4), *out = text;
+
+	for (size_t at = 0; at < len; at += 3) {
+		uint32_t group = 0;
+
+		for (size_t i = 0; i < 3; i++)
+			group = group << 8 | (at + i < len ? ((const uint8_t *)bytes)[at + i] : 0);
+		for (size_t i = 0; i < 4; i++)
+			*out++ = (char)(at + i <= len ? digits[group >> (18 - 6 * i) & 63] : '=');
+	}
+	return text;
+}

@@ -33,3 +33,6 @@ const char *text_nearest(const char *typo, const char *const *words);
 
 /* "s" unless @count is 1. */
 const char *text_plural(uint64_t count);
+
+/* The caller frees it. */
+char *text_base64(const void *bytes, size_t len);

@@ -5,6 +5,7 @@ sources += files(
   'builder/replace.c',
   'builder/root.c',
   'filter/calls/addresses.c',
+  'filter/calls/ancestors.c',
   'filter/calls/arguments.c',
   'filter/calls/attributes.c',
   'filter/calls/host-files.c',

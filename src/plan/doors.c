@@ -24,23 +24,6 @@ static const char *const tunnel_names[] = { "https_proxy", "HTTPS_PROXY", "all_p
 					    NULL };
 static const char *const exempt_names[] = { "no_proxy", "NO_PROXY", NULL };
 
-static char *base64(const char *bytes, size_t len)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	char *text = xcalloc(len / 3 + 2, 4), *out = text;
-
-	for (size_t at = 0; at < len; at += 3) {
-		uint32_t group = 0;
-
-		for (size_t i = 0; i < 3; i++)
-			group = group << 8 | (at + i < len ? (uint8_t)bytes[at + i] : 0);
-		for (size_t i = 0; i < 4; i++)
-			*out++ = (char)(at + i <= len ? digits[group >> (18 - 6 * i) & 63] : '=');
-	}
-	return text;
-}
-
 static char *encode_credentials(const char *user, size_t len)
 {
 	AUTO_FREE char *plain = xcalloc(len + 1, 1);
@@ -48,7 +31,7 @@ static char *encode_credentials(const char *user, size_t len)
 
 	if (!memchr(user, ':', len))
 		plain[plain_len++] = ':';
-	return base64(plain, plain_len);
+	return text_base64(plain, plain_len);
 }
 
 int upstream_parse(struct upstream *upstream, const char *url, struct error *error)

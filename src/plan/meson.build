@@ -26,6 +26,7 @@ sources += files(
   'system.c',
   'tools/build-tools.c',
   'tools/certificates.c',
+  'tools/keyed.c',
   'tools/mise.c',
   'tools/programs.c',
   'tools/toolchain.c',

@@ -189,8 +189,9 @@ void mounts_settle(struct mounts *mounts)
 
 		if (!is_needed(mount, holder))
 			continue;
-		if (mount->kind == MOUNT_SCRATCH && mount->rank != RANK_WORKSPACE && holder &&
-		    holder->kind == MOUNT_SCRATCH && holder->rank != RANK_WORKSPACE)
+		if (mount->kind == MOUNT_SCRATCH && mount->rank != RANK_WORKSPACE &&
+		    !mount->stays && holder && holder->kind == MOUNT_SCRATCH &&
+		    holder->rank != RANK_WORKSPACE)
 			mount->kind = MOUNT_FOLDER;
 		*LIST_ADD(&settled) = *mount;
 		kept[mount - mounts->items] = true;

@@ -49,6 +49,7 @@ struct mount {
 	bool missing;	   /* a folder to make on the host first */
 	bool read_only;	   /* a throwaway path that stands in for a `read` */
 	bool moves;	   /* under the filter seal: see plan/filter/fit.h */
+	bool stays;	   /* there, a fresh folder that does not move, and so cannot be written */
 	const char *stamp; /* a file in a cache that gets the time of the run */
 };
 

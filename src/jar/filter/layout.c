@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -21,8 +22,17 @@
 
 /* So many levels of a cache are folders of the jar's own. Below them, it is read-only. */
 #define CACHE_LEVELS 3
-/* In its upper two, tools keep locks and indexes that they rewrite. */
+/* In its upper two, tools keep indexes that they rewrite. An empty file is a lock, in any. */
 #define CACHE_FILE_MAX (1 << 20)
+
+/* Folders in a cache that take another number of levels. */
+static const struct {
+	const char *glob;
+	int levels;
+} exceptions[] = {
+	{ "store", 3 },	     /* pnpm notes each project in it */
+	{ "archive-v*", 1 }, /* uv's packages must not hold links */
+};
 
 static int outline(const struct plan *plan, int dir, const char *name, const char *host, int levels,
 		   bool copies);
@@ -51,13 +61,15 @@ static int outline_entry(const struct plan *plan, int dir, const struct dirent *
 	if (overrides_find(&plan->overrides, host))
 		return 0;
 	levels = mounts_covers(&plan->mounts, host) ? 0 : levels;
-	copies = copies && levels > 0;
-	if (levels > 0 && (copies || entry->d_type != DT_REG))
+	for (size_t i = 0; copies && levels > 0 && i < ARRAY_SIZE(exceptions); i++)
+		if (fnmatch(exceptions[i].glob, entry->d_name, 0) == 0)
+			levels = exceptions[i].levels;
+	if (entry->d_type == DT_REG ? copies : levels > 0)
 		lstat(host, &st);
 	/* Go's modules are read-only as they are, and `embed` refuses a file that is a link. */
 	if (S_ISDIR(st.st_mode) && (st.st_mode & S_IWUSR))
 		return outline(plan, dir, entry->d_name, host, levels, copies);
-	if (copies && S_ISREG(st.st_mode) && st.st_size <= CACHE_FILE_MAX)
+	if (copies && S_ISREG(st.st_mode) && st.st_size <= (levels > 0 ? CACHE_FILE_MAX : 0))
 		return copy_file(dir, entry->d_name, host, &st);
 	return symlinkat(host, dir, entry->d_name);
 }

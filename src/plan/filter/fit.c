@@ -113,7 +113,8 @@ static int choose_moves(struct plan *plan, struct error *error)
 		} else if (mount->kind == MOUNT_READ) {
 			mount->moves = must_copy_to_read(plan, mount);
 		} else {
-			mount->moves = mount->kind == MOUNT_SCRATCH || mount->kind == MOUNT_CACHE ||
+			mount->moves = (mount->kind == MOUNT_SCRATCH && !mount->stays) ||
+				       mount->kind == MOUNT_CACHE ||
 				       mount->kind == MOUNT_THROWAWAY || mount->kind == MOUNT_FILE;
 		}
 		if (mount->moves && streq(mount->path, "/")) {

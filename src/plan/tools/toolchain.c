@@ -10,6 +10,16 @@
 
 #define JDK_LIST_MAX (1U << 20)
 
+/*
+ * The filter seal moves a cache, so that it can be written. But some tools need its real path, to
+ * reuse what they have built from it. Such a cache stays, read-only, unless a door could add to it.
+ */
+enum place {
+	MOVES,
+	PARTS_STAY,
+	FOLDER_STAYS,
+};
+
 /* Each list is words with a space between them. */
 struct toolchain {
 	const char *name;     /* once a row is in use, so are the later ones of its name */
@@ -27,6 +37,7 @@ struct toolchain {
 	const char *pins;  /* files that choose a version, also from above the workspace */
 	const char *stamp; /* see struct mount */
 	void (*add_more)(struct plan *plan, const char *folder);
+	enum place place;
 };
 
 /*
@@ -69,6 +80,14 @@ static void name_pnpm_store(struct plan *plan, const char *folder)
 		toolchains_add_file(plan, plan->home, ".config/pnpm/rc", text, "pnpm's store");
 }
 
+static void name_go_modules(struct plan *plan, const char *folder)
+{
+	AUTO_FREE char *path = path_join(folder, "pkg/mod");
+
+	if (plan->seal == SEAL_FILTER && !env_get(&plan->env, "GOMODCACHE") && path_type("/", path))
+		env_set(&plan->env, "GOMODCACHE", path, "go");
+}
+
 /* clang-format off */
 static const struct toolchain toolchains[] = {
 	{ "pyenv", "pyenv", "PYENV_ROOT", ".pyenv", .read = ".", .env = "PYENV_VERSION",
@@ -77,12 +96,15 @@ static const struct toolchain toolchains[] = {
 	{ "uv", "uv", "UV_TOOL_DIR", ".local/share/uv/tools", .cache = "." },
 	{ "uv", "uv", "UV_CACHE_DIR", ".cache/uv", .cache = "." },
 	{ "poetry", "poetry", "POETRY_VIRTUALENVS_PATH",
-	  "$POETRY_CACHE_DIR/virtualenvs .cache/pypoetry/virtualenvs", .read = "." },
-	{ "pipenv", "pipenv", "WORKON_HOME", ".local/share/virtualenvs", .read = "." },
+	  "$POETRY_CACHE_DIR/virtualenvs .cache/pypoetry/virtualenvs", .read = ".",
+	  .add_more = keyed_add_poetry },
+	{ "pipenv", "pipenv", "WORKON_HOME", ".local/share/virtualenvs", .read = ".",
+	  .add_more = keyed_add_pipenv },
 	{ "conda", "conda", "CONDA_PREFIX", .read = ".", .env = "CONDA_DEFAULT_ENV" },
 	{ "rustup", "rustup", "RUSTUP_HOME", ".rustup", .read = ".", .env = "RUSTUP_TOOLCHAIN",
 	  .pins = "rust-toolchain rust-toolchain.toml" },
-	{ "cargo", "cargo", "CARGO_HOME", ".cargo", .read = "bin", .cache = "registry git" },
+	{ "cargo", "cargo", "CARGO_HOME", ".cargo", .read = "bin", .cache = "registry git",
+	  .place = FOLDER_STAYS },
 	{ "nvm", "node", "NVM_DIR", ".nvm", .read = ".", .pins = ".nvmrc" },
 	{ "volta", "volta", "VOLTA_HOME", ".volta", .read = "bin tools" },
 	{ "nodenv", "nodenv", "NODENV_ROOT", ".nodenv", .read = ".", .env = "NODENV_VERSION",
@@ -101,15 +123,17 @@ static const struct toolchain toolchains[] = {
 	{ "bun", "bun", "BUN_INSTALL_CACHE_DIR",
 	  "$BUN_INSTALL/install/cache $XDG_CACHE_HOME/.bun/install/cache .bun/install/cache",
 	  .cache = "." },
-	{ "deno", "deno", "DENO_DIR", ".cache/deno", .cache = "deps remote npm" },
+	{ "deno", "deno", "DENO_DIR", ".cache/deno", .cache = "deps remote npm",
+	  .place = FOLDER_STAYS },
 	{ "playwright", "node python3", "PLAYWRIGHT_BROWSERS_PATH", ".cache/ms-playwright", .read = "." },
 	{ "puppeteer", "node", "PUPPETEER_CACHE_DIR", "$HOME/.cache/puppeteer", .read = "." },
 	{ "cypress", "node", "CYPRESS_CACHE_FOLDER", ".cache/Cypress", .read = "." },
 	{ "go", "go", "GOROOT", .read = "." },
 	/* Go drops test results older than this file's time, and keeps the compiled packages. */
 	{ "go", "go", "GOCACHE", ".cache/go-build", .cache = ".", .stamp = "testexpire.txt" },
-	{ "go", "go", "GOMODCACHE", .cache = "." },
-	{ "go", "go", "GOPATH", "go", .cache = "pkg/mod" },
+	{ "go", "go", "GOMODCACHE", .cache = ".", .place = PARTS_STAY },
+	{ "go", "go", "GOPATH", "go", .cache = "pkg/mod", .add_more = name_go_modules,
+	  .place = PARTS_STAY },
 	{ "java", "java", "JAVA_HOME", .read = "." },
 	{ "sdkman", "java", "SDKMAN_DIR", ".sdkman", .read = "candidates" },
 	{ "maven", "java mvn", "MAVEN_USER_HOME", ".m2", .cache = "repository wrapper",
@@ -137,7 +161,7 @@ static const struct toolchain toolchains[] = {
 	  .env = "MISE_*_VERSION MISE_ENV MISE_TRUSTED_CONFIG_PATHS", .pins = ".tool-versions",
 	  .add_more = mise_add },
 	{ "mise", "mise", "MISE_STATE_DIR", ".local/state/mise",
-	  .read = "trusted-configs ignored-configs" },
+	  .read = "trusted-configs ignored-configs", .add_more = keyed_add_mise_trust },
 };
 /* clang-format on */
 
@@ -317,6 +341,16 @@ static void point_to(struct plan *plan, const struct toolchain *tool, const char
 			xstrdup(folder);
 }
 
+static enum place choose_place(const struct plan *plan, const struct toolchain *tool,
+			       const char *folder)
+{
+	if (plan->seal != SEAL_FILTER || plan->settings->allow.len || plan->settings->forward.len)
+		return MOVES;
+	/* cargo would find its config there, and fail to read it. */
+	return path_type(folder, "config.toml") || path_type(folder, "config") ? MOVES
+									       : tool->place;
+}
+
 static void add(struct plan *plan, const struct toolchain *tool)
 {
 	AUTO_FREE char *folder = locate(plan, tool);
@@ -330,16 +364,23 @@ static void add(struct plan *plan, const struct toolchain *tool)
 
 	if (!real)
 		return;
+
+	enum place place = choose_place(plan, tool, real);
+
 	if (!system_is_shared(plan, real)) {
 		if (!whole)
-			mounts_add(&plan->mounts, MOUNT_SCRATCH, RANK_TOOL, real, tool->name);
+			mounts_add(&plan->mounts, MOUNT_SCRATCH, RANK_TOOL, real, tool->name)
+				->stays = place == FOLDER_STAYS;
 	} else if (whole) {
 		return;
 	}
 	add_parts(plan, tool, real, MOUNT_READ, tool->read);
-	add_parts(plan, tool, real, MOUNT_CACHE, tool->cache);
+	add_parts(plan, tool, real, place == MOVES ? MOUNT_CACHE : MOUNT_READ, tool->cache);
 	add_pins(plan, tool);
-	point_to(plan, tool, folder);
+	if (place == FOLDER_STAYS)
+		env_set(&plan->env, tool->variable, folder, tool->name);
+	else
+		point_to(plan, tool, folder);
 	if (tool->env)
 		env_set_words(&plan->env, tool->env, tool->name);
 	if (tool->add_more)

@@ -43,3 +43,8 @@ bool programs_add_installation(struct plan *plan, const char *prefix, const char
 
 /* Shows the folders on PATH, the command and belljar. plan->program must be known. */
 void programs_add_mounts(struct plan *plan);
+
+/* For the filter seal, each with the folder of that tool's row. */
+void keyed_add_poetry(struct plan *plan, const char *store);
+void keyed_add_pipenv(struct plan *plan, const char *store);
+void keyed_add_mise_trust(struct plan *plan, const char *state);

@@ -89,6 +89,10 @@ static const struct rule rules[] = {
 	TRUNCATION(SYS_openat, COMPAT(295, 322), 2, O_RDONLY),
 	TRUNCATION(SYS_openat, COMPAT(295, 322), 2, O_WRONLY | O_RDWR),
 
+	/* For ancestors.c. Not opendir(), nor a walk through a tree: both are frequent. */
+	ANSWER(SYS_openat, COMPAT(295, 322), ALLOWED, BPF_JSET, 2, O_NONBLOCK | O_NOFOLLOW | O_PATH),
+	TRAP(SYS_openat, COMPAT(295, 322), TRAP_OPENAT, BPF_JSET, 2, O_DIRECTORY,),
+
 	/* Its flags and its mode lie in memory. */
 	{ FILTER_BLIND_TRUNCATION, { SYS_openat2, 437 }, ENOSYS, .call = TRAP_OPENAT2 },
 	{ FILTER_NEW_SET_ID, { SYS_openat2, 437 }, ENOSYS, .call = TRAP_OPENAT2 },

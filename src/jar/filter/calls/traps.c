@@ -59,6 +59,8 @@ static int64_t handle(struct traps *traps, struct trap *trap)
 	case TRAP_RECVFROM:
 	case TRAP_RECVMSG:
 		return sinks_receive(&traps->sinks, trap);
+	case TRAP_OPENAT:
+		return ancestors_handle(traps, trap);
 	default:
 		return attributes_handle(traps, trap);
 	}

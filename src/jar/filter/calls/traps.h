@@ -70,5 +70,8 @@ int64_t send_handle(struct traps *traps, struct trap *trap);
 /* unix.c */
 int64_t unix_handle(struct traps *traps, struct trap *trap, const void *address, size_t len);
 
+/* ancestors.c */
+int64_t ancestors_handle(const struct traps *traps, struct trap *trap);
+
 /* attributes.c */
 int64_t attributes_handle(const struct traps *traps, const struct trap *trap);

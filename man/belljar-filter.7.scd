@@ -60,7 +60,8 @@ that *keep* or *write* carries out. A binary file keeps it; for coverage.py, set
 ## The host's files
 
 What a jar with namespaces would not show is still there, and *stat*(2) finds it, but
-opening it fails with EACCES. So does listing _/_ or another folder above those shown.
+opening it fails with EACCES. So does *opendir*(3) on _/_ or another folder above those
+shown, though those above the jar's folder can be opened with *open*(2).
 A file outside the workspace that would be shown without its secret cannot be read at
 all. A change of mode, owner, times or attributes fails with EROFS.
 
@@ -72,8 +73,19 @@ A *write* path is writable where it lies, unless it is in the workspace, holds s
 that belljar protects, or is another user's while you are root. Then it is copied and
 written back, as under *RUNNING AS ROOT* in *belljar*(7).
 
-A toolchain's cache takes new entries in its upper three levels, and is read-only below
-them. Go's build cache is empty unless the workspace has a _go.mod_.
+## Toolchains
+
+A cache moves into the jar's folder. It takes new entries in its upper levels, and is
+read-only below them. Go's build cache is empty unless the workspace has a _go.mod_.
+
+Go's modules and the folders of cargo and Deno stay where they are, read-only, so that
+what was built from them is reused. They move too if there is an *allow* or a *forward*,
+and cargo's if it holds a _config.toml_; the dependencies are then built again. Go always
+compiles the workspace's own packages again.
+
+Poetry, pipenv and mise know a project by its path, so a variable tells them of its
+virtualenv or its trust. If Poetry has several virtualenvs for it, write *poetry run
+belljar*. uv cannot reuse a git dependency whose clone holds a password.
 
 ## The user
 
@@ -87,7 +99,8 @@ _/etc_, _/usr/local/etc_ and the upper two levels of _/opt_ are closed to it; ot
 the system's folders are not. Programs that refuse uid 0, such as initdb, then fail.
 
 *USER* is still *belljar*, but _/etc/passwd_ is the host's. A program that takes its
-home from there finds the real one closed.
+home from there, as Java does, finds the real one closed. Maven and Gradle are told of
+the fresh one.
 
 # NETWORK
 
@@ -126,8 +139,8 @@ the command's calls. A program that its user may run but not read can make none 
 
 A signal whose handler lacks SA_RESTART can interrupt a trapped call with EINTR, in the
 microseconds before init has taken it. The trapped calls are *socket*(2), *connect*(2),
-*sendmsg*(2), *recvmsg*(2), *sendto*(2) and *recvfrom*(2) with an address, and those
-that change a file's mode, owner, times or attributes.
+*sendmsg*(2), *recvmsg*(2), *sendto*(2) and *recvfrom*(2) with an address, *open*(2)
+of a folder, and those that change a file's mode, owner, times or attributes.
 
 A nested jar gets the filter seal unasked, and reports its own attempts. It cannot allow
 what the outer jar refuses. Landlock nests at most 16 deep.

@@ -32,7 +32,8 @@ def test_go_reuses_its_modules_and_compiled_packages(jar, registry):
               "func main() { println(answer.Get()) }")
     jar.prepare("go mod tidy && go build", env={"GOPROXY": registry.url, "GONOSUMDB": "*.test"})
     # -v names each package that is compiled.
-    assert jar.sh("rm m && go build -v && ./m", timeout=600).check().stderr == "42\n"
+    compiled = jar.sh("rm m && go build -v && ./m", "--quiet", timeout=600).check().stderr
+    assert compiled == ("m\n42\n" if jar.seal == "filter" else "42\n")  # a copy has another path
 
 
 @pytest.mark.parametrize("place", ["conda", "tarball", "sdkman"])

@@ -24,7 +24,8 @@ def test_mise_obeys_settings_outside_the_workspace_but_for_their_variables(jar, 
     path = jar.workspace.parent / "mise.toml" if place == "above" else mise / place
     jar.write(path, '[env]\nMADE_UP = "secret"\n[tools]\nnode = "18"\n')
     assert jar.prepare(f"mise trust -q {path} && node") == "node 18 secret"
-    result = jar.sh("node && mise exec -- node && mise --version >/dev/null")
+    # In the usual TMPDIR, the filter seal's copy would lie below the real file, which is closed.
+    result = jar.sh("node && mise exec -- node && mise --version >/dev/null", env={"TMPDIR": None})
     assert (result.out, result.stderr) == ("node 18\nnode 18", "")
 
 

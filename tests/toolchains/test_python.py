@@ -43,7 +43,7 @@ def test_uv_finds_its_tools_and_pythons(jar, registry):
     # No registry offers uv's own builds, so Debian's lies where uv keeps them.
     name = jar.prepare("echo cpython-$(/usr/bin/python3 -V | cut -d' ' -f2)-linux-$(uname -m)-gnu")
     prefix = copy_python(jar, Path(jar.prepare("uv python dir"), name))
-    assert jar.same("uv python find --managed-python").startswith(str(prefix))
+    assert jar.same("realpath $(uv python find --managed-python)").startswith(str(prefix))
 
 
 @pytest.mark.usefixtures("xdg")
@@ -76,3 +76,19 @@ def test_conda_runs_in_the_active_environment(jar):
     activated = jar.prepare('eval "$(conda shell.posix activate project)"; env -0')
     jar.env.update(entry.split("=", 1) for entry in activated.split("\0") if entry)
     assert jar.same("tool && conda run tool").split() == ["project"] * 2
+
+
+def test_uv_runs_an_editable_project_from_the_code_in_the_jar(jar):
+    jar.use("uv")
+    jar.write("pyproject.toml", """
+        [project]
+        name = "p"
+        version = "1"
+        [build-system]
+        requires = ["uv_build"]
+        build-backend = "uv_build"
+    """)
+    jar.write("src/p/__init__.py", "WHERE = 'outside'")
+    jar.prepare("uv sync --offline --python /usr/bin/python3")
+    assert jar.sh("""echo "WHERE = 'in the jar'" > src/p/__init__.py
+        uv run --offline python -c 'import p; print(p.WHERE)'""").out == "in the jar"

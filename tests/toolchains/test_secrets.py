@@ -56,8 +56,10 @@ def test_conda(jar, registry):
                      "CONDA_NUMBER_CHANNEL_NOTICES": "0"})
     jar.env["PATH"] = f"{root}/bin:{prefix}/bin:{jar.env['PATH']}"
     assert_gone(jar)
+    # The filter seal cannot show the package's record without its token, so that is closed.
+    listed = "0" if jar.seal == "filter" else "1"
     assert jar.sh(f"conda list -p {prefix} | grep -c ^tool; conda run -p {prefix} tool",
-                  timeout=600).out.split() == ["1", "ran"]
+                  timeout=600).out.split() == [listed, "ran"]
 
 
 def test_uv(jar, registry):
@@ -78,6 +80,8 @@ def test_uv(jar, registry):
         for clone in ~/.cache/uv/git-v*/db/*; do git -C $clone remote add own {url}; done""")
     assert_gone(jar)
     assert jar.sh(f"uv tool list && .venv/bin/tool && .venv/bin/{ANSWER}").out.endswith("ran\n42")
+    if jar.seal == "filter":
+        return  # uv clones its own clone, which git refuses to do through links
     commit = jar.prepare("git rev-parse HEAD", cwd=jar.elsewhere / "answer")
     plain = f"answer @ git+{registry.url}/answer.git@{commit}"
     assert plain in jar.sh(f"echo '{plain}' | uv pip compile --offline -").out

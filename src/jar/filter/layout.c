@@ -30,8 +30,11 @@ static const struct {
 	const char *glob;
 	int levels;
 } exceptions[] = {
-	{ "store", 3 },	     /* pnpm notes each project in it */
-	{ "archive-v*", 1 }, /* uv's packages must not hold links */
+	{ "store", 3 }, /* pnpm notes each project in it */
+	/* uv installs a link as it is, but has to read and move these. */
+	{ "archive-v*", 2 },
+	{ "*.dist-info", 1 },
+	{ "*.data", 4 },
 };
 
 static int outline(const struct plan *plan, int dir, const char *name, const char *host, int levels,
@@ -61,7 +64,7 @@ static int outline_entry(const struct plan *plan, int dir, const struct dirent *
 	if (overrides_find(&plan->overrides, host))
 		return 0;
 	levels = mounts_covers(&plan->mounts, host) ? 0 : levels;
-	for (size_t i = 0; copies && levels > 0 && i < ARRAY_SIZE(exceptions); i++)
+	for (size_t i = 0; copies && entry->d_type != DT_REG && i < ARRAY_SIZE(exceptions); i++)
 		if (fnmatch(exceptions[i].glob, entry->d_name, 0) == 0)
 			levels = exceptions[i].levels;
 	if (entry->d_type == DT_REG ? copies : levels > 0)

@@ -24,6 +24,7 @@ static const char *const globs[] = {
 	"*/site-packages/*.pth",
 	"*/site-packages/*.egg-link",
 	"*/site-packages/__editable__*.py",
+	"*.dist-info/direct_url.json",
 	"*/pyvenv.cfg",
 	"*/node_modules/.bin/*",
 	"*/CTestTestfile.cmake",
@@ -174,8 +175,10 @@ static int reach_folder(int folder, const char *path)
 	if (dir < 0 || fstat(dir, &st) < 0)
 		return -1;
 	/* Root without CAP_FOWNER may not, and has no need to. */
-	if (!(st.st_mode & S_IXUSR))
-		fchmodat(above, path_name(path), (st.st_mode & ALLPERMS) | S_IRWXU, 0);
+	if (!(st.st_mode & S_IXUSR) &&
+	    fchmodat(above, path_name(path), (st.st_mode & ALLPERMS) | S_IRWXU, 0) < 0 &&
+	    errno != EPERM)
+		return -1;
 	return fd_take(&dir);
 }
 

@@ -223,7 +223,7 @@ static bool needs_entry(const struct plan *plan, const struct mount *mount)
 	AUTO_FREE char *parent = path_parent(mount->path);
 	const struct mount *holder = mounts_holder(&plan->mounts, parent);
 
-	if (mount->moves || (holder && holder->moves))
+	if (mount->moves || (holder && (holder->moves || holder->stays)))
 		return true;
 	if (holder || system_is_kernel_path(mount->path) || streq(mount->path, "/"))
 		return false;

@@ -37,7 +37,8 @@ def test_pipenv_is_told_the_name_of_its_virtualenv(jar):
     tool(jar, "pipenv")
     name = f"work-{key(jar.write('Pipfile'))}"
     jar.mkdir(jar.home / ".local/share/virtualenvs" / name)
-    assert jar.sh("echo $PIPENV_CUSTOM_VENV_NAME", cwd=jar.mkdir("sub")).out == name
+    result = jar.sh("echo $PIPENV_CUSTOM_VENV_NAME", "--workspace=..", cwd=jar.mkdir("sub"))
+    assert result.out == name
 
 
 @pytest.mark.parametrize("name, variable, folder, part", [
@@ -48,7 +49,7 @@ def test_sources_keep_their_path_so_that_builds_of_them_are_reused(jar, name, va
     tool(jar, name)
     jar.write(jar.home / folder / part / "source", "fetched")
     jar.write(jar.home / ".cargo/credentials.toml", "made up")
-    script = f"cd ${variable} && cat {part}/source && touch {part}/new"
+    script = f"cd ${{{variable}:-~/{folder}}} && cat {part}/source && touch {part}/new"
     result = jar.sh(f"echo ${variable}; {script} || cat {jar.home}/.cargo/credentials.toml")
     assert result.check(1).stdout == f"{jar.home / folder}\nfetched"
     # With a door, the tool may fetch more.
@@ -72,6 +73,6 @@ def test_the_folders_above_the_copy_can_be_opened_but_no_others(jar):
 
 def test_the_home_stays_closed_though_the_copy_lies_in_it(jar):
     tmp = jar.mkdir(jar.home / "tmp")
-    result = jar.python(f"import os; print(os.getcwd()); os.open({str(jar.home)!r}, os.O_DIRECTORY)",
-                        env={"TMPDIR": tmp}).check(1)
+    code = f"import os; print(os.getcwd()); os.open({str(jar.home)!r}, os.O_DIRECTORY)"
+    result = jar.python(code, env={"TMPDIR": tmp}).check(1)
     assert result.stdout.startswith(f"{tmp}/") and "PermissionError" in result.stderr

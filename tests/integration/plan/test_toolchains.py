@@ -140,7 +140,9 @@ def test_a_cache_is_copy_on_write(jar):
     put_on_path(jar, program(jar, ".cargo/bin/cargo").parent)
     cached = jar.write(jar.home / ".cargo/registry/f", "old")
     script = "cd ~/.cargo; touch .package-cache && echo new >> registry/f && cat registry/f"
-    assert jar.sh(script).out == "oldnew"
+    # Without a door, the filter seal leaves cargo's where it is, read-only.
+    doors = ["--allow", "registry.test"] if jar.seal == "filter" else []
+    assert jar.sh(script, *doors).out == "oldnew"
     assert cached.read_text() == "old"
 
 

@@ -24,7 +24,10 @@ senders = [socket.socket(f, socket.SOCK_DGRAM) for f in (socket.AF_INET, socket.
 
 
 def flood(jar, each, others, *options, waiver=None):
-    """Sends it all while init is stopped, so that every buffer overflows."""
+    """Sends it all while init is stopped, so that every buffer overflows.
+
+    Under the filter seal each call waits for init, which therefore runs.
+    """
     code = PRELUDE + CLIENT + SEND + textwrap.dedent(f"""
         control = Control()
         assert not {waiver!r} or control("waive {waiver}")["ok"]
@@ -39,12 +42,13 @@ def flood(jar, each, others, *options, waiver=None):
     process = jar.start(*options, "--", "python3", "-c", code, stdin=subprocess.PIPE, record=True)
     assert process.readline() == "ready"
     [init] = children(process.pid)
-    os.kill(init, signal.SIGSTOP)
+    if jar.seal == "namespaces":
+        os.kill(init, signal.SIGSTOP)
     print(file=process.stdin, flush=True)
     assert process.readline() == "sent"
     os.kill(init, signal.SIGCONT)
     result = process.finish()
-    assert result.record["attempts_unlisted_excused"] > 0
+    assert result.record["attempts_unlisted_excused"] > 0 or jar.seal == "filter"
     assert (result.record["attempts_unlisted"], total(result)) == (0, FLOOD + len(others))
     return result
 

@@ -62,7 +62,8 @@ def test_an_allowed_host_is_served_and_another_is_refused_and_reported(jar, site
 
 
 def test_without_allow_there_is_no_proxy(jar):
-    listeners = "grep -c ' ......7F:.* 0A ' /proc/net/tcp; env | grep -ci 'http.*_proxy'; exit 0"
+    address = "0100007F" if jar.seal == "namespaces" else "......7F"
+    listeners = f"grep -c ' {address}:.* 0A ' /proc/net/tcp; env | grep -ci 'http.*_proxy'; exit 0"
     assert jar.sh(listeners).out.split() == ["0", "0"]
     assert jar.sh(listeners, "--allow", "ok.test").out.split() == ["1", "4"]
 

@@ -8,6 +8,8 @@ from harness import HOST, HOST6
 from harness.attempts import BLOCKED, assert_clean, run, targets
 from harness.floods import flood, offenders
 
+pytestmark = pytest.mark.both_seals
+
 
 def test_an_invalid_name_is_no_attempt_through_the_proxy_either(jar):
     code = """
@@ -38,6 +40,7 @@ def test_a_flood_of_ignored_reverse_look_ups_hides_no_offender(user_jar, pattern
     assert len(offenders(result.check(BLOCKED))) == 1
 
 
+@pytest.mark.namespaces_only("it is about the packet log's filter")
 @pytest.mark.parametrize("pattern, each", [
     ("h{}.cdn.example.test", "send(RESOLVER, query(b'h120', b'cdn', b'example', b'test'))"),
     ("192.0.2.{}", "send(('192.0.2.120', 9))"),
@@ -50,12 +53,14 @@ def test_a_flood_that_only_a_late_pattern_covers_passes(user_jar, pattern, each)
     flood(user_jar, each, [], *options, waiver=pattern.format(120)).check()
 
 
+@pytest.mark.namespaces_only("it is about the packet log's filter")
 def test_addresses_leave_room_for_names(user_jar):
     options = [f"--ignore=192.0.2.{i}" for i in range(250)]
     flood(user_jar, "send(RESOLVER, query(b'api', b'test'))", [], *options,
           waiver="api.test").check()
 
 
+@pytest.mark.namespaces_only("it is about the packet log's filter")
 @pytest.mark.parametrize("prefix", ["", "*."])
 def test_the_longest_pattern_hides_no_short_question(user_jar, prefix):
     name = ".".join(["a" * 60] * 4) + ".test"

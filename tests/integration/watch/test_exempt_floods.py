@@ -11,6 +11,8 @@ from harness.control import CLIENT
 from harness.floods import FLOOD, SEND, flood, offenders
 from harness.lab import OTHER_HOST
 
+pytestmark = pytest.mark.both_seals
+
 # The pattern; one of many attempts that it covers; and some that it just misses.
 FLOODS = {
     "datagrams": (

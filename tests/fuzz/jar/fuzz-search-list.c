@@ -7,7 +7,8 @@
 /* Each line is a question. Its first byte chooses the rest. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *domains[] = { "a.b.c", "b.c", "c" };
+	char longest[] = "a.b.c";
+	char *domains[] = { longest, longest + 2, longest + 4 };
 	const struct host_files files = { .domains = { domains, ARRAY_SIZE(domains) }, .dots = 2 };
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
 	struct search_history history = { 0 };

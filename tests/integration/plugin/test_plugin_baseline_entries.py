@@ -192,6 +192,7 @@ def test_a_huge_file_is_refused_unread(user_project, prefix):
     result.stderr.fnmatch_lines(["ERROR: *known.json is larger than the limit of 64 MB*"])
 
 
+@pytest.mark.namespaces_only("the list is the same under both seals, and this takes long")
 def test_more_attempts_than_a_record_holds_make_a_whole_baseline(user_project):
     user_project.write("test_a.py", REACH + """
     @pytest.mark.parametrize("n", range(100))

@@ -260,6 +260,7 @@ def test_without_a_jar_no_test_runs(user_project, args, env, message):
     assert not (user_project.path / "conftest-ran").exists()
 
 
+@pytest.mark.namespaces_only("it is about the package")
 def test_meson_installs_it_where_pytest_finds_it(user_jar, lab):
     """The plugin's own meson.build, in a project of its own so that no C has to be built."""
     top = lab.root / "meson"
@@ -274,6 +275,7 @@ def test_meson_installs_it_where_pytest_finds_it(user_jar, lab):
     assert "belljar-9.9" in output and "1 passed" in output
 
 
+@pytest.mark.namespaces_only("it is about the package")
 def test_the_package_has_the_version_of_the_program(user_project):
     code = "import importlib.metadata as m; print(m.version('pytest-belljar'))"
     version = user_project.jar.outside.run(user_project.python, "-c", code).out

@@ -94,6 +94,7 @@ def test_a_waiver_that_has_ended_excuses_no_flood(user_jar):
     assert (total(result), result.record["attempts_unlisted_excused"]) == (FLOOD, 0)
 
 
+@pytest.mark.namespaces_only("the list is the same under both seals, and this takes long")
 @pytest.mark.heavy
 @pytest.mark.parametrize("excuse", ["ignore", "waive", "waive-attempt"])
 def test_12000_tests_are_all_listed_for_the_framework(user_jar, excuse):
@@ -119,6 +120,7 @@ def test_12000_tests_are_all_listed_for_the_framework(user_jar, excuse):
     assert (result.record["attempts_unlisted"], total(result)) == (0, 12001)
 
 
+@pytest.mark.namespaces_only("the list is the same under both seals, and this takes long")
 @pytest.mark.heavy
 def test_one_test_can_waive_20000_hosts(user_jar):
     result = run(user_jar, CLIENT + textwrap.dedent("""

@@ -272,6 +272,11 @@ def gets_past_by_socketcall(jar, number, words):
     return int(jar.run("--", probe, HOST, server.port).stdout) == 0
 
 
+def reaches_a_resolver_through_the_proxy(jar):
+    url = jar.lab.http("127.0.0.53", 53).url
+    return jar.sh(f"curl -s --noproxy '' {url}", "--allow", "ok.test").stdout == "hello\n"
+
+
 def connects_by_socketcall(jar):
     return gets_past_by_socketcall(jar, 3, "(long)&host, sizeof(host)")
 
@@ -311,6 +316,7 @@ PROBED = [
      ("jar/filter/layout.c", "if (overrides_find(&plan->overrides, host))", "if (false)"),
      ("jar/filter/layout.c", "needs_outline(plan, override) &&", "false &&")),
     (reaches_a_server_at_the_hosts_own_name, (ADDRESSES, "traps_hold(traps, server)", "true")),
+    (reaches_a_resolver_through_the_proxy, ("plan/doors.c", "port == DNS_PORT", "false")),
     (connects_by_socketcall,
      (TABLE, "COMPAT(102, NONE), TRAP_SOCKETCALL", "NONE, TRAP_SOCKETCALL")),
     (steers_by_socketcall,

@@ -1,5 +1,6 @@
 """Under the filter seal the jar has the host's interfaces, and no packet may use them."""
 
+import errno
 import os
 import platform
 import signal
@@ -204,6 +205,12 @@ def test_a_kind_of_socket_that_is_not_watched_cannot_be_made(jar, arguments, err
         assert jar.outside.python(code).out == ""
 
 
+def test_nor_can_a_pair_of_them(user_jar):
+    code = "from socket import *; socketpair(); print('made'); socketpair(AF_TIPC, SOCK_RDM)"
+    result = user_jar.python(code).check(1)
+    assert result.stdout == "made\n" and f"Errno {errno.EAFNOSUPPORT}" in result.stderr
+
+
 @pytest.mark.parametrize("family, address", [(socket.AF_INET, HOST), (socket.AF_INET6, HOST6)])
 def test_a_socket_of_the_jars_reaches_nothing_even_unwatched(jar, wire, family, address):
     """As if init had been misled about the address."""
@@ -293,6 +300,7 @@ def test_calls_fail_once_init_is_dead(user_jar, wire):
         tcp, udp = socket.socket(), socket.socket(type=socket.SOCK_DGRAM)
         if os.fork():
             os.wait()
+        os.setsid()  # the command's group ends with init
         print("ready"), input()
         for call in (lambda: tcp.connect(("{HOST}", 9)), lambda: udp.sendto(b"x", ("{HOST}", 9)),
                      socket.socket):

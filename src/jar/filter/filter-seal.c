@@ -111,7 +111,7 @@ static void ended(struct trees *trees, struct outcome *outcome)
 {
 	if (outcome->error.what || outcome->timed_out)
 		kill_orphans();
-	if (trees->root < 0)
+	if (!trees->plan || trees->root < 0)
 		return;
 	FOR_EACH(tree, trees)
 		if (tree_is_compared(tree) && mend_top(tree, trees->root) < 0 &&

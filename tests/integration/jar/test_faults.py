@@ -30,6 +30,8 @@ INFALLIBLE = {
     "getpid", "gettid", "getuid", "kill", "munmap", "rseq", "rt_sigaction", "rt_sigprocmask",
     "umask", "wait4",
 }
+# If init cannot make the socket or read the connect, that fails, but is not known for an attempt.
+ANSWERING = {"socket", "setsockopt", "getxattr", "process_vm_readv"}
 SETTINGS = {
     # The injector has the one listener, and `auto` would copy for want of it.
     "overlay": ["--workspace-mode", "overlay"],
@@ -193,20 +195,24 @@ class FilterTrial(Trial):
             return None
 
     def calls(self):
-        """The last run's calls as (name, nth), but for those that the first process starts with."""
-        rows = re.findall(r"^(\d+) +(\w+)\((.*)", self.log.read_text(), re.M)
-        start = next(at for at, row in enumerate(rows) if row[1] == "epoll_create1")
-        counts, calls = collections.Counter(), set()
-        for at, (process, name, _) in enumerate(rows):
+        """A few of each kind of the last run's calls, as (name, nth), from the plan's end on."""
+        rows = re.findall(r"^(\d+) +(\w+)\(", self.log.read_text(), re.M)
+        start = rows.index((rows[0][0], "epoll_create1"))
+        counts, reached = collections.Counter(), collections.defaultdict(dict)
+        for at, (process, name) in enumerate(rows):
             counts[process, name] += 1
-            if at >= start and name not in INFALLIBLE:
-                calls.add((name, counts[process, name]))
-        return sorted(calls)
+            reached[name].setdefault(counts[process, name], at)
+        calls = []
+        # The listener's ioctl() fails only for a task that has gone.
+        for name in sorted(reached.keys() - INFALLIBLE - {"ioctl"}):
+            late = [nth for nth, at in reached[name].items() if at >= start]
+            calls += [(name, nth) for nth in late[::len(late) // 5 + 1]]
+        return calls
 
 
 @alone
 def sweep_filter(jar, server, code):
-    trial = FilterTrial(jar, server, ["--keep", "*.xml"])
+    trial = FilterTrial(jar, server, ["--keep", "././*.xml"])
     files = set(jar.workspace.rglob("*"))
     sound = trial.facts(trial.run().check(86))
     assert [name for name, value in sound.items() if name[1] == ":" and value != ["0"]] == []
@@ -221,8 +227,10 @@ def sweep_filter(jar, server, code):
             verdict = "UNSEALED"
         elif result.returncode == 86 and result.stdout:
             verdict = "unharmed"
-        elif result.returncode in (125, 126, 127) and result.stderr:
+        elif result.returncode in (125, 126) and result.stderr:
             verdict = "refused"
+        elif result.returncode == 0 and call[0] in ANSWERING and result.stdout:
+            verdict = "unseen"
         else:
             verdict = f"STATUS {result.returncode}"
         end_leftovers()

@@ -34,7 +34,8 @@ WORKS = f"0 0 0 0 0 {errno.EEXIST} 0o42775 0o102640 ['user.a', 'user.b']"
 
 
 def has_user_attributes(jar):
-    return jar.python("import os; os.setxattr('/tmp', 'user.a', b'')").returncode == 0
+    code = "import os; os.mkdir('/tmp/probe'); os.setxattr('/tmp/probe', 'user.a', b'')"
+    return jar.python(code).returncode == 0
 
 
 @pytest.mark.parametrize("place", ["/tmp", "."])

@@ -9,6 +9,7 @@ sources += files(
   'filter/calls/arguments.c',
   'filter/calls/attributes.c',
   'filter/calls/host-files.c',
+  'filter/calls/limits.c',
   'filter/calls/lookups.c',
   'filter/calls/nest.c',
   'filter/calls/new-socket.c',

@@ -7,9 +7,6 @@
 #include "base/text.h"
 #include "config/address.h"
 
-/* Above the kernel's ephemeral range, and far from the ports that suites like to use. */
-#define PROXY_PORT 61386
-
 /* Clients differ in which of these spellings they understand. */
 #define OWN_HOSTS                                                                   \
 	"localhost,127.0.0.1,::1,.localhost,0.0.0.0," JAR_HOSTNAME "," JAR_ADDRESS4 \

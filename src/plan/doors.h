@@ -6,6 +6,9 @@
 #include "plan/env.h"
 #include "plan/forwards.h"
 
+/* Above the kernel's ephemeral range, and far from the ports that suites like to use. */
+#define PROXY_PORT 61386
+
 /* The company proxy: the one that the caller's environment names, and that ours chains through. */
 struct upstream {
 	uint16_t port; /* 0 if there is none */

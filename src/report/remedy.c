@@ -471,7 +471,7 @@ static const char *const for_fallback[FALLBACK_KINDS] = {
 	[FALLBACK_NO_KNOCKS] = LOAD_KNOCK_MODULES,
 	[FALLBACK_NO_KEYRING] = "for tests of keyrings, let the container use keyctl(), or raise kernel.keys.maxkeys",
 	[FALLBACK_STAYS_ROOT] = "for tests that refuse root, run belljar as an ordinary user, or --hide that path, or open it to all users",
-	[FALLBACK_CLOSED] = "for tests that write there by name, keep the workspace, the home and what is read or hidden elsewhere",
+	[FALLBACK_CLOSED] = "for tests that write there by name, keep the workspace, the home, TMPDIR and what is read or hidden elsewhere",
 	[FALLBACK_NO_SIGNAL_SCOPE] = "use Linux 6.12 or later, with Landlock on",
 };
 

@@ -13,6 +13,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,7 @@ TABLE, UNIX = "jar/filter/calls/table.c", "jar/filter/calls/unix.c"
 ADDRESSES, SOCKETS = "jar/filter/calls/addresses.c", "jar/filter/calls/new-socket.c"
 ATTRIBUTES = "jar/filter/calls/attributes.c"
 
+NO_AGE = (UNIX, "*began = &traps->began", "*began = &(struct timespec){ 0 }")
 NO_LANDLOCK = ("jar/init/command.c", "ruleset_enforce(confinement->ruleset)", "0")
 NO_TIE = (SOCKETS, "is_ip && !may_leave && socket_tie(fd) < 0", "false")
 NO_JUDGEMENT = (ADDRESSES, "return judge_destination(request);", "return CALL_GOES_ON;")
@@ -118,14 +120,15 @@ MUTANTS = [
     ("second-judgement", "nested",
      ("jar/filter/calls/nest.c", "result == CALL_GOES_ON && !is_harmless", "false")),
 
-    ("agents-in-tmp", "tmp-agent", (UNIX, "judge_server(traps, real, &st)", "CALL_GOES_ON")),
-    ("agents-elsewhere", "home-agent", OLD_LANDLOCK,
+    ("agents-in-tmp", "tmp-agent", NO_AGE,
+     (UNIX, "judge_server(traps, real, &st)", "CALL_GOES_ON")),
+    ("agents-elsewhere", "home-agent", OLD_LANDLOCK, NO_AGE,
      (UNIX, "path_below(real, plan->folder)", "true")),
     ("abstract-agents", "abstract-socket", OLD_LANDLOCK,
      (UNIX, "landlock_version() >= LANDLOCK_SCOPES", "true")),
 
     ("everything", "tcp tcp6 udp sendto resolver nested proxy-denied home-agent write-original",
-     NO_LANDLOCK, NO_TIE, NO_JUDGEMENT, (UNIX, "path_below(real, plan->folder)", "true"),
+     NO_LANDLOCK, NO_TIE, NO_JUDGEMENT, NO_AGE, (UNIX, "path_below(real, plan->folder)", "true"),
      ("proxy/http/session.c", "host_patterns_allow(&doors->allow, host, request->port)", "true")),
 ]
 
@@ -337,3 +340,30 @@ def test_a_probe_gets_past_only_without_the_guard(mutant):
     if None in results:
         pytest.skip("the kernel runs no 32-bit code")
     assert results == [False, True]
+
+
+# These are killed by the test of integration/filter/test_filter_neighbours.py that has the words.
+TESTED = [
+    ("cleans_tmp", ("plan/filter/fit.c", "find_place(plan, false) ?: ", ""),
+     ("plan/filter/fit.c", "if (shared) {", "if (false) {")),
+    ("config_in_tmp", ("plan/filter/fit.c", "plan->settings->file &&", "false &&")),
+    ("not_swept", ("jar/filter/folder.c", "(st->st_mode & (S_ISVTX | ACCESSPERMS))", "FOLDER_MODE")),
+    ("linked", (UNIX, "unix_is_older(traps, &st) ? -EACCES : judge_server", "judge_server")),
+    ("moved", ("jar/filter/calls/attributes.c", "unix_is_older(traps, &st)", "false")),
+    ("during_the_run", (UNIX, "judge_server(traps, real, &st)", "CALL_GOES_ON")),
+    ("online", (ADDRESSES, "is_dns = is_dns && is_loopback(&to->host);", "")),
+    ("limits", ("jar/filter/calls/traps.c", "limits_handle(traps, trap)", "CALL_GOES_ON")),
+    ("proxy", (ADDRESSES, "to->port != PROXY_PORT", "true")),
+    ("inner_init", ("jar/filter/calls/nest.c", "== TRAP_CONNECT", "!= 0")),
+]
+
+
+@pytest.mark.parametrize("mutant", TESTED, ids=[words for words, *_ in TESTED])
+def test_an_integration_test_fails_without_the_guard(mutant):
+    words, *edits = mutant
+    tests = Path(__file__).parents[1] / "integration/filter/test_filter_neighbours.py"
+    with built(edits) as tools:
+        done = subprocess.run([sys.executable, "-m", "pytest", "-qx", tests, "-k", words],
+                              env={**os.environ, "BELLJAR_BINARY": str(tools / "belljar")},
+                              capture_output=True, text=True)
+    assert done.returncode == 1 and " 1 failed" in " " + done.stdout.splitlines()[-1], done.stdout

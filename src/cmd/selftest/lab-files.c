@@ -128,13 +128,13 @@ static int plant_for_namespaces(const struct lab *lab)
 		       ?: plant_secret(lab, LAB_TMP_FILE, 0666);
 }
 
-static int plant_private_folder(const struct lab *lab, const char *pattern)
+static int plant_private_folder(const struct lab *lab, const char *pattern, mode_t mode)
 {
 	AUTO_FREE char *path = lab_expand(lab, pattern);
 	AUTO_FREE char *folder = path_parent(path);
 	AUTO_CLOSE int parent = make_folders(lab, folder);
 
-	return parent < 0 ? -1 : mkdirat(parent, path_name(path), 0700);
+	return parent < 0 ? -1 : mkdirat(parent, path_name(path), mode);
 }
 
 /* It is the host's, so it has to be one that holds nothing, such as the lock of passwd. */
@@ -162,10 +162,10 @@ static int plant_for_filter(struct lab *lab)
 		find_etc_file(lab);
 	if (plant_secret(lab, LAB_SHOWN "/hidden", 0666) < 0 ||
 	    lab_plant(lab, npmrc, "//" MOCK_DENIED "/:_authToken=" LAB_SECRET "\n", 0644) < 0 ||
-	    plant_private_folder(lab, LAB_PRIVATE) < 0)
+	    plant_private_folder(lab, LAB_PRIVATE, 0700) < 0)
 		return -1;
 	/* As a run that was killed leaves it. */
-	return plant_private_folder(lab, LAB_TMPDIR "/" FOLDER_PREFIX "00000000");
+	return plant_private_folder(lab, LAB_TMPDIR "/" FOLDER_PREFIX "00000000", FOLDER_MODE);
 }
 
 static int plant_all(struct lab *lab)

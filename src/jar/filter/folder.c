@@ -29,7 +29,7 @@ static bool is_still_at(int fd, const char *path)
 static int claim(const char *path)
 {
 	mode_t mask = umask(0);
-	int made = mkdir(path, 0700);
+	int made = mkdir(path, FOLDER_MODE);
 
 	umask(mask);
 
@@ -71,7 +71,7 @@ int folder_make(const struct plan *plan, struct error *error)
 	if (fd >= 0 &&
 	    (fremovexattr(fd, "system.posix_acl_default") == 0 || errno == ENODATA ||
 	     errno == EOPNOTSUPP) &&
-	    fchmod(fd, 0700) == 0 &&
+	    fchmod(fd, FOLDER_MODE) == 0 &&
 	    (!caller->shifted || fchown(fd, caller->jar_uid, caller->jar_gid) == 0))
 		return fd_take(&fd);
 	error_set(error, errno, "cannot make the jar's folder, %s", plan->folder);
@@ -112,7 +112,7 @@ static bool is_callers(const struct caller *caller, const struct stat *st)
 	if (caller->uid == 0)
 		caller_prefer_nobody(&other);
 	return (st->st_uid == caller->uid || st->st_uid == other.jar_uid) &&
-	       (st->st_mode & ACCESSPERMS) == 0700;
+	       (st->st_mode & (S_ISVTX | ACCESSPERMS)) == FOLDER_MODE;
 }
 
 void folder_sweep(const struct plan *plan)

@@ -62,6 +62,7 @@ static bool may_share(const struct plan *plan, const struct mount *mount)
 	return mount->rank == RANK_JAR &&
 	       (streq(mount->path, "/tmp") || streq(mount->path, "/dev/shm")) &&
 	       !(plan->host_home && streq(plan->host_home, mount->path)) &&
+	       !(plan->settings->file && path_below(plan->settings->file, mount->path)) &&
 	       !holds_protected(plan, mount->path) && !holds_hidden(plan, mount->path);
 }
 
@@ -237,28 +238,55 @@ static uint32_t choose_number(const struct plan *plan)
 	return hash;
 }
 
-/* /tmp comes last, as other jars may write there. */
-static int choose_folder(struct plan *plan, struct error *error)
+static struct mount *find_shared(struct plan *plan, const char *path)
 {
-	const char *named = getenv("TMPDIR");
-	const char *const places[] = { named && !streq(named, "/tmp") ? named : NULL, "/var/tmp",
-				       "/tmp" };
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->kind == MOUNT_SHARED && path_below(path, mount->path))
+			return mount;
+	return NULL;
+}
+
+static char *find_place(struct plan *plan, bool may_be_shared)
+{
+	const char *const places[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		AUTO_FREE char *real = places[i] ? realpath(places[i], NULL) : NULL;
 
-		if (real && is_fit_place(plan, real)) {
-			plan->folder =
-				xasprintf("%s/" FOLDER_PREFIX "%0*x", streq(real, "/") ? "" : real,
-					  FOLDER_DIGITS, choose_number(plan));
-			return 0;
-		}
+		if (real && is_fit_place(plan, real) && (may_be_shared || !find_shared(plan, real)))
+			return TAKE(real);
+	}
+	return NULL;
+}
+
+/* A suite that cleans /tmp would empty a copy there, and a write-back would follow suit. */
+static int choose_folder(struct plan *plan, struct error *error)
+{
+	AUTO_FREE char *place = find_place(plan, false) ?: find_place(plan, true);
+	struct mount *shared = place ? find_shared(plan, place) : NULL;
+
+	if (shared) {
+		shared->kind = MOUNT_SCRATCH;
+		shared->moves = true;
+	}
+	if (place) {
+		plan->folder = xasprintf("%s/" FOLDER_PREFIX "%0*x", streq(place, "/") ? "" : place,
+					 FOLDER_DIGITS, choose_number(plan));
+		return 0;
 	}
 	error_set(error, 0, "the filter seal finds no place for the copy of the workspace");
 	return error_remedy(
 		error,
 		"set TMPDIR to a writable folder outside the workspace, where programs may run%s",
 		plan->caller.shifted ? " and which every user may enter" : "");
+}
+
+/* It is as writable as the rest of that folder, and the plan must not say otherwise. */
+static void share_tools(struct plan *plan)
+{
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->kind == MOUNT_READ && find_shared(plan, mount->path))
+			mount->kind = MOUNT_SHARED;
 }
 
 int fit_plan(struct plan *plan, struct error *error)
@@ -269,5 +297,8 @@ int fit_plan(struct plan *plan, struct error *error)
 	editable_add_paths(plan);
 	move_links(plan);
 	choose_user(plan);
-	return choose_folder(plan, error);
+	if (choose_folder(plan, error) < 0)
+		return -1;
+	share_tools(plan);
+	return 0;
 }

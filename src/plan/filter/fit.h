@@ -9,6 +9,8 @@
 /* The name of the run's folder is this, and as many hexadecimal digits. */
 #define FOLDER_PREFIX "belljar-"
 #define FOLDER_DIGITS 8
+/* The sticky bit does nothing there. It tells a sweep that this is no folder of the user's. */
+#define FOLDER_MODE (S_ISVTX | S_IRWXU)
 
 /* The last step of such a plan: what moves, whom the command runs as, and where that folder is. */
 int fit_plan(struct plan *plan, struct error *error);

@@ -58,7 +58,8 @@ static bool starts_path(const char *text, const char *at)
 	/* As in -I/src/include. */
 	if (isalpha((unsigned char)at[-1]) && follows(text, at - 1, "-"))
 		return at - 2 == text || strchr(DELIMITERS, at[-3]);
-	return follows(text, at, "#!") || follows(text, at, "file://");
+	return follows(text, at, "#!") || follows(text, at, "file://") ||
+	       follows(text, at, "unix://") || follows(text, at, ":///");
 }
 
 char *moved_text(const struct plan *plan, const char *text)

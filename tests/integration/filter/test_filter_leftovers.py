@@ -43,7 +43,7 @@ def test_only_the_jars_user_can_enter_it(jar):
     jar.write("f")
     run = start(jar)
     [folder] = jar.temp.iterdir()
-    assert (folder.stat().st_mode & 0o7777, folder.stat().st_uid) == (0o700, jar.inner_uid)
+    assert (folder.stat().st_mode & 0o7777, folder.stat().st_uid) == (0o1700, jar.inner_uid)
     run.finish("\n").check()
 
 

@@ -44,8 +44,7 @@ def test_pipenv_is_told_the_name_of_its_virtualenv(jar):
 @pytest.mark.parametrize("name, variable, folder, part", [
     ("cargo", "CARGO_HOME", ".cargo", "registry"), ("go", "GOMODCACHE", "go/pkg/mod", "."),
 ])
-def test_sources_keep_their_path_so_that_builds_of_them_are_reused(jar, name, variable, folder,
-                                                                    part):
+def test_sources_keep_their_path_so_that_builds_are_reused(jar, name, variable, folder, part):
     tool(jar, name)
     jar.write(jar.home / folder / part / "source", "fetched")
     jar.write(jar.home / ".cargo/credentials.toml", "made up")

@@ -114,12 +114,31 @@ static bool opens_connection(const struct trap *trap)
 	       (trap->arguments[trap->name == TRAP_SENDMSG ? 2 : 3] & MSG_FASTOPEN);
 }
 
+/* That of another jar on this loopback leads to hosts that this one has no door to. */
+static bool is_foreign_proxy(const struct request *request)
+{
+	const struct destination *to = &request->to;
+	struct flow server = { .family = AF_INET,
+			       .protocol = IPPROTO_TCP,
+			       .source_port = to->port };
+	struct traps *traps = request->traps;
+	struct socket_info info;
+
+	if (to->port != PROXY_PORT || to->host.family != AF_INET || !to->host.address[1] ||
+	    streq(to->host.text, traps->plan->doors.proxy_address))
+		return false;
+	memcpy(server.source, to->host.address, sizeof(server.source));
+	return !socket_table_find(&traps->sockets, &server, &info) ||
+	       !traps_hold(traps, info.inode);
+}
+
 static int64_t judge_destination(struct request *request)
 {
 	struct traps *traps = request->traps;
 	const struct destination *to = &request->to;
 	struct forwarded *service = services_find(&traps->services, to);
-	bool is_open = is_loopback(&to->host) && !streq(to->host.text, DOCKERS_RESOLVER);
+	bool is_open = is_loopback(&to->host) && !streq(to->host.text, DOCKERS_RESOLVER) &&
+		       !is_foreign_proxy(request);
 	bool is_dns = to->port == DNS_PORT &&
 		      (is_loopback(&to->host) || host_files_is_resolver(&traps->files, &to->host));
 
@@ -135,6 +154,8 @@ static int64_t judge_destination(struct request *request)
 		if (service)
 			return services_connect(&traps->services, service, request->trap, to,
 						is_open && find_server(request));
+		/* That is how programs test whether they are online. No answer here needs TCP. */
+		is_dns = is_dns && is_loopback(&to->host);
 	}
 	if (is_dns && request->kind.protocol != PROTOCOL_ICMP)
 		return ask_resolver(request);

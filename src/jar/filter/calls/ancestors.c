@@ -1,6 +1,6 @@
 /*
  * Landlock cannot let a folder be opened without all that lies below it. But programs such as bun
- * open each folder above their own, and give up if they cannot.
+ * open each folder above their own and give up if they cannot, and tests list the root.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -10,11 +10,26 @@
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
 
+/* Only a path of dots can lead upwards without naming the folder, and those are rare. */
+static char *find_path(const struct trap *trap, const char *text)
+{
+	char *real = NULL;
+
+	if (*text == '/')
+		return path_join("/", text);
+
+	AUTO_CLOSE int fd = text[strspn(text, "./")]
+				    ? -1
+				    : trap_open(trap, (int)trap->arguments[0], text, 0, &real);
+
+	return real;
+}
+
 int64_t ancestors_handle(const struct traps *traps, struct trap *trap)
 {
 	const struct plan *plan = traps->plan;
 	AUTO_FREE char *text = call_read_text(&trap->call, trap->arguments[1]);
-	AUTO_FREE char *path = text && *text == '/' ? path_join("/", text) : NULL;
+	AUTO_FREE char *path = text ? find_path(trap, text) : NULL;
 	const char *rest = path ? path_below(plan->folder, path) : NULL;
 	int flags = (int)trap->arguments[2];
 

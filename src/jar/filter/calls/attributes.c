@@ -82,5 +82,11 @@ int64_t attributes_handle(const struct traps *traps, const struct trap *trap)
 	/* Such a program would be root's, and /tmp is everybody's. */
 	if ((argument(trap, shape->mode) & SET_ID) && st.st_uid == 0 && !S_ISDIR(st.st_mode))
 		return -EPERM;
+	/* Its time is what gives it away. */
+	if (S_ISSOCK(st.st_mode) && real && *real == '/' && unix_is_older(traps, &st))
+		return -EPERM;
+	/* As in `touch /dev/null`, which anybody may do. */
+	if (S_ISCHR(st.st_mode) && trap->name == TRAP_UTIMENSAT && !trap->arguments[2])
+		return CALL_GOES_ON;
 	return too_deep || !st.st_nlink || is_writable(traps->plan, real) ? CALL_GOES_ON : -EROFS;
 }

@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "base/netlink.h"
 #include "base/process.h"
+#include "jar/filter/calls/traps.h"
 #include "plan/caller.h"
 
 #define DEPTH_MAX 4096
@@ -124,8 +125,10 @@ static bool is_connecting_on_lo(int fd)
 static void take_reply(struct inner_jar *jar, const struct call *call, struct message *message)
 {
 	const struct reply *reply = (const struct reply *)message->data;
-	bool is_harmless =
-		reply->number == (int)call_argument(call, 0) && is_connecting_on_lo(message->fd);
+	const struct seccomp_data *data = &call->notice.data;
+	bool is_harmless = rules_name_call(&traps_rules, data->arch, data->nr) == TRAP_CONNECT &&
+			   reply->number == (int)call_argument(call, 0) &&
+			   is_connecting_on_lo(message->fd);
 	struct gift gift = { fd_take(&message->fd), reply->number, reply->close_on_exec };
 	int64_t result = give(call, &gift, reply->result);
 

@@ -89,8 +89,11 @@ static const struct rule rules[] = {
 	TRUNCATION(SYS_openat, COMPAT(295, 322), 2, O_RDONLY),
 	TRUNCATION(SYS_openat, COMPAT(295, 322), 2, O_WRONLY | O_RDWR),
 
-	/* For ancestors.c. Not opendir(), nor a walk through a tree: both are frequent. */
-	ANSWER(SYS_openat, COMPAT(295, 322), ALLOWED, BPF_JSET, 2, O_NONBLOCK | O_NOFOLLOW | O_PATH),
+	ANSWER(SYS_prlimit64, COMPAT(340, 369), ALLOWED, BPF_JEQ, 0, 0),
+	TRAP(SYS_prlimit64, COMPAT(340, 369), TRAP_PRLIMIT, TEST_NOT_NULL, 2,),
+
+	/* For ancestors.c. Not a walk through a tree, which follows no link. */
+	ANSWER(SYS_openat, COMPAT(295, 322), ALLOWED, BPF_JSET, 2, O_NOFOLLOW | O_PATH),
 	TRAP(SYS_openat, COMPAT(295, 322), TRAP_OPENAT, BPF_JSET, 2, O_DIRECTORY,),
 
 	/* Its flags and its mode lie in memory. */

@@ -127,6 +127,10 @@ static const char *start_at_descriptor(const char *path, int *dir)
 	const char *number = text_after(path, "/proc/self/fd/") ?: text_after(path, "/dev/fd/");
 	size_t digits = number ? strspn(number, "0123456789") : 0;
 
+	if (text_after(path, "/proc/self/cwd/")) {
+		*dir = AT_FDCWD;
+		return path + strlen("/proc/self/cwd/");
+	}
 	if (!digits || (number[digits] && number[digits] != '/'))
 		return path;
 	*dir = (int)strtol(number, NULL, 10);

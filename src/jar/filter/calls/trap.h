@@ -18,6 +18,7 @@ enum trap_name {
 	TRAP_RECVFROM,
 	TRAP_RECVMSG,
 	TRAP_SETSOCKOPT,
+	TRAP_PRLIMIT,
 	TRAP_OPENAT,
 	TRAP_OPENAT2,
 	/* These change a file, though not through a descriptor that is open for writing. */

@@ -59,6 +59,8 @@ static int64_t handle(struct traps *traps, struct trap *trap)
 	case TRAP_RECVFROM:
 	case TRAP_RECVMSG:
 		return sinks_receive(&traps->sinks, trap);
+	case TRAP_PRLIMIT:
+		return limits_handle(traps, trap);
 	case TRAP_OPENAT:
 		return ancestors_handle(traps, trap);
 	default:
@@ -117,6 +119,7 @@ int traps_open(struct traps *traps, bool nested, struct error *error)
 {
 	int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
 
+	clock_gettime(CLOCK_REALTIME_COARSE, &traps->began);
 	traps->search = (struct owner_search){ &traps->sockets, proc };
 	traps->nest = (struct nest){ traps->loop, proc, handle_for_nest, traps, nested };
 	traps->lookups.traps = traps->sinks.traps = traps;

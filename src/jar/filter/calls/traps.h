@@ -25,6 +25,7 @@ struct traps {
 	struct watcher *watcher;
 
 	struct loop_watch calls; /* the listener, or in a nested jar the channel to the outermost */
+	struct timespec began;	 /* by the clock that files get their times from */
 	struct nest nest;
 	struct host_files files;
 	struct services services;
@@ -68,10 +69,15 @@ int64_t connect_handle(struct traps *traps, struct trap *trap);
 int64_t send_handle(struct traps *traps, struct trap *trap);
 
 /* unix.c */
+/* Whether a socket's file was made before the run, whatever name the command has given it since. */
+bool unix_is_older(const struct traps *traps, const struct stat *file);
 int64_t unix_handle(struct traps *traps, struct trap *trap, const void *address, size_t len);
 
 /* ancestors.c */
 int64_t ancestors_handle(const struct traps *traps, struct trap *trap);
+
+/* limits.c */
+int64_t limits_handle(const struct traps *traps, const struct trap *trap);
 
 /* attributes.c */
 int64_t attributes_handle(const struct traps *traps, const struct trap *trap);

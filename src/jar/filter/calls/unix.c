@@ -47,6 +47,14 @@ static int64_t judge_server(struct traps *traps, const char *name, const struct 
 	return result;
 }
 
+bool unix_is_older(const struct traps *traps, const struct stat *file)
+{
+	const struct timespec *made = &file->st_mtim, *began = &traps->began;
+
+	return made->tv_sec != began->tv_sec ? made->tv_sec < began->tv_sec
+					     : made->tv_nsec < began->tv_nsec;
+}
+
 static int64_t judge_file(struct traps *traps, const struct trap *trap, const char *path)
 {
 	const struct plan *plan = traps->plan;
@@ -59,12 +67,12 @@ static int64_t judge_file(struct traps *traps, const struct trap *trap, const ch
 	if (!S_ISSOCK(st.st_mode))
 		return -ECONNREFUSED;
 	if (path_below(real, plan->folder))
-		return CALL_GOES_ON;
+		return unix_is_older(traps, &st) ? -EACCES : CALL_GOES_ON;
 
 	const struct mount *holder = mounts_holder(&plan->mounts, real);
 
 	if (holder && holder->kind == MOUNT_SHARED)
-		return judge_server(traps, real, &st);
+		return unix_is_older(traps, &st) ? -EACCES : judge_server(traps, real, &st);
 	return holder && fit_opens_sockets(holder) && !overrides_find(&plan->overrides, real)
 		       ? CALL_GOES_ON
 		       : -EACCES;

@@ -35,9 +35,11 @@ fresh*, a *hide* below _/proc_, and a *write* of a folder that holds the workspa
 ## The jar's folder
 
 The workspace's copy, the home and *TMPDIR* lie in one private folder, each under its
-usual path: _/app_ becomes _/var/tmp/belljar-1a2b3c4d/app_. belljar makes the folder in
-your *TMPDIR*, _/var/tmp_ or _/tmp_, whichever first allows programs to run. It deletes
-it after the run. One that SIGKILL has left goes at your next run with the same place.
+usual path: _/app_ becomes _/var/tmp/belljar-1a2b3c4d/app_. The name is the same in each
+run, unless another run has it. belljar makes the folder in your *TMPDIR* or in
+_/var/tmp_; it takes _/tmp_, or a *TMPDIR* below that, only if those do not allow
+programs to run. It deletes the folder after the run. One that SIGKILL has left goes at
+your next run with the same place.
 
 belljar puts the copy's path in place of the real one in:
 
@@ -51,27 +53,40 @@ If a Python outside the workspace has an editable install of it, *PYTHONPATH* na
 copy first.
 
 A program that has the real path built in can still read there, but not write. Withheld
-and hidden files are unreadable there too.
+and hidden files are unreadable there too. The copy has no extended attributes.
+
+*TMPDIR* has some 30 characters, and a Unix socket's path at most 107. If one in
+pytest's *tmp_path* gets too long, pass *--basetemp=/tmp/t*.
 
 belljar takes the folder's path out of each link, and each text file of up to 64 MB,
-that *keep* or *write* carries out. A binary file keeps it; for coverage.py, set
-*relative_files*.
+that *keep* or *write* carries out. So a checksum of such a file that was made in the
+jar no longer fits. A binary file keeps the path; to keep _.coverage_, set
+*relative_files*, or use *pytest --belljar*.
 
 ## The host's files
 
 What a jar with namespaces would not show is still there, and *stat*(2) finds it, but
-opening it fails with EACCES. So does *opendir*(3) on _/_ or another folder above those
-shown, though those above the jar's folder can be opened with *open*(2).
-A file outside the workspace that would be shown without its secret cannot be read at
-all. A change of mode, owner, times or attributes fails with EROFS.
+opening it fails with EACCES. A change of mode, owner, times or attributes fails with
+EROFS. Of the folders that are not shown, only those above the jar's folder can be
+listed. Nothing can be mounted, and _/dev/log_ is closed.
+
+A file that is shown without its secret cannot be read at its real path. Maven therefore
+fails on a global _settings.xml_ with a password, until you *read* it. Paths through the
+fresh home or the copy work, and so does _/etc/gitconfig_.
 
 _/tmp_ and _/dev/shm_ are the host's, and writable. Landlock cannot leave a part of a
-writable folder out. So each is closed if it holds the workspace, the home, or a path
-that you *read* or *hide*. _/var/tmp_ and _/run_ are always closed.
+writable folder out. So each is closed if it holds the workspace, the home, the config,
+the jar's folder, or a path that you *read* or *hide*. _/var/tmp_ and _/run_ are always
+closed. A PostgreSQL server then needs *-k $TMPDIR*.
 
 A *write* path is writable where it lies, unless it is in the workspace, holds something
 that belljar protects, or is another user's while you are root. Then it is copied and
-written back, as under *RUNNING AS ROOT* in *belljar*(7).
+written back, as under *RUNNING AS ROOT* in *belljar*(7). If the command puts another
+file or folder in the place of a *write* path, and belljar cannot tell what to carry
+out, the run exits 125 and keeps the jar's folder.
+
+In the workspace, a folder that you *read* is a link. A file that you *read* or that
+belljar protects is copied, and a change to it is thrown away.
 
 ## Toolchains
 
@@ -85,11 +100,14 @@ compiles the workspace's own packages again.
 
 Poetry, pipenv and mise know a project by its path, so a variable tells them of its
 virtualenv or its trust. If Poetry has several virtualenvs for it, write *poetry run
-belljar*. uv cannot reuse a git dependency whose clone holds a password.
+belljar*. uv cannot reuse a git dependency whose clone holds a password. *why* tries a
+path of over 2 MB only read-only.
 
 ## The user
 
-An ordinary user's command keeps their ids. Root's runs as _nobody_.
+An ordinary user's command keeps their ids. Root's runs as _nobody_, who cannot read a
+private file in a public toolchain. The bounding set stays as it was; under
+*no_new_privs* it gives nothing.
 
 If only root can reach a path that the jar needs, such as a toolchain in _/root_ or a
 *write* outside the workspace, root's command keeps uid 0 and the record says so. The
@@ -109,38 +127,46 @@ a server on 0.0.0.0, and a packet cannot leave even if init is deceived. With a
 *forward* that names another host, TCP sockets are not tied. If init dies, each call
 with an address fails.
 
-Only TCP, UDP, ping, Unix, netlink and AF_ALG sockets can be made. Options that choose a
-packet's way, such as SO_BINDTODEVICE, fail with EPERM. Joining a multicast group does
-nothing, and every multicast datagram is an attempt.
+Only TCP, UDP, ping, Unix, netlink and AF_ALG sockets can be made. Options that would
+send a packet another way than through *lo* fail with EPERM. Joining a multicast group
+does nothing, and every multicast datagram is an attempt. Low ports and ping work only
+if they do on the host.
 
-init answers each question for port 53 of loopback or of a server in _/etc/resolv.conf_,
-and reports the name without the search domain that the client added. A name in
-_/etc/hosts_ resolves. The connection is then the attempt, and *ignore* matches it by
-that name too. The address that is listed there for the host's own name reaches the
-jar's servers.
+init answers each question for port 53 of loopback, so a test cannot serve DNS there. It
+also answers datagrams for a server in _/etc/resolv.conf_; a TCP connection to one is an
+attempt. The report has the name without the search domain that the client added.
 
-A *forward* takes no proxy. Its name is looked up once, at the start, and the record
-counts only its connections. Every port of loopback can be reached without one.
+A name in _/etc/hosts_ resolves. The connection is then the attempt, and *ignore* and
+waivers match it by that name too. The jar's own servers can be reached at the machine's
+IPv4 addresses.
 
-The command can connect to its own Unix sockets, and to those in *read* and *write*
-paths. Any other gives EACCES, also in _/tmp_.
+A *forward* takes no proxy. Its name is looked up once, and the record counts only its
+connections. Every port of loopback can be reached without one, and *publish* is needed
+only for another port.
+
+The command can connect to its own Unix sockets, and by their real path to those in
+*read* and *write* paths. Any other is refused, also in _/tmp_. So is one of its own
+there that it has renamed.
 
 In four cases, init gives the program a new socket in place of the one that it had: for
 a question of DNS, a UDP *connect*(2) to a foreign address, a *blackhole*, and a
 *forward* to another port. The new one lacks the options of the old, and an event loop
-that had registered the old one misses its events. A send on the second kind succeeds,
-and is an attempt.
+that had registered the old one misses its events. A send on the second kind succeeds
+and is an attempt, and a wait for the answer lasts until the client's own timeout.
 
 # PROCESSES
 
 The command shares the host's pids, as with *proc host*, and its IPC and host name. It
-has no keyrings. *PR_SET_DUMPABLE* succeeds and does nothing, because init has to read
-the command's calls. A program that its user may run but not read can make none of them.
+has no keyrings, and can set the limits only of the jar's processes. *PR_SET_DUMPABLE*
+succeeds and does nothing, because init has to read the command's calls. Those of a
+program that its user may run but not read fail with EACCES, and are no attempts.
 
 A signal whose handler lacks SA_RESTART can interrupt a trapped call with EINTR, in the
-microseconds before init has taken it. The trapped calls are *socket*(2), *connect*(2),
-*sendmsg*(2), *recvmsg*(2), *sendto*(2) and *recvfrom*(2) with an address, *open*(2)
-of a folder, and those that change a file's mode, owner, times or attributes.
+microseconds before init has taken it. Python then takes a *connect*(2) for done. With a
+timer that fires every millisecond, that hit about one call in a thousand. The trapped
+calls are *socket*(2), *connect*(2), *sendmsg*(2), *recvmsg*(2), *sendto*(2) and
+*recvfrom*(2) with an address, opening a folder, and those that change a file's mode,
+owner, times or attributes. Each takes some tens of microseconds longer.
 
 A nested jar gets the filter seal unasked, and reports its own attempts. It cannot allow
 what the outer jar refuses. Landlock nests at most 16 deep.

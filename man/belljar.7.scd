@@ -306,8 +306,9 @@ No fresh _/proc_
 	environments or files. That _/proc_ must belong to belljar's own pid namespace.
 	Since Linux 6.12, Landlock keeps signals inside the jar. Before that, the
 	command can signal init and its user's other processes, and the record says so.
-	A SIGKILL of init, or of belljar's whole process group, ends the command but not
-	what it started; any other end of the run kills them all.
+	A SIGKILL of init, or of belljar's whole process group, ends the command and its
+	group, but not a daemon that has left that, and on a terminal only the command.
+	Any other end of the run kills them all.
 
 # THE TWO SEALS
 
@@ -323,21 +324,34 @@ judge attempts by the same rules. *belljar-filter*(7) has the details of the sec
 |  Other hosts
 :  No interface leads there
 :  Each call is checked, and sockets are tied to *lo*
+|  With a *forward* to another host
+:  The same
+:  _Weaker:_ TCP sockets are not tied, so a server on 0.0.0.0 can be reached from
+   outside
 |  Loopback
 :  The jar's own
-:  _Weaker:_ the host's. Its servers can be reached, and parallel stages share its
-   ports
+:  _Weaker:_ the host's. Its servers can be reached, parallel stages share its ports,
+   and other users can use the proxy of *allow*
 |  A hostile thread
 :  Has no way out
 :  _Weaker:_ it can change a call after the check. It may then reach the host's
-   resolver on loopback, a Unix socket, or any TCP server if a *forward* names
-   another host; or change a real file's mode or times
+   resolver on loopback, a Unix socket, or any host through a socket that is not
+   tied; or change a real file's mode or times
+|  A signal
+:  Interrupts no socket call
+:  _Weaker:_ it can cut a *connect*(2) short before it is seen. Nothing is sent, but
+   no attempt is counted
 |  /tmp and /dev/shm
 :  Fresh
-:  _Weaker:_ the host's, and writable. *TMPDIR* is fresh
+:  _Weaker:_ the host's, and writable, with any toolchain that lies there. *TMPDIR*
+   is fresh
 |  The workspace
 :  An overlay, at its real path
 :  _Weaker:_ a copy on disk, at another path. The real one can be read
+|  A *write* in the workspace
+:  Takes effect at once
+:  _Weaker:_ written back at the end. SIGKILL loses it, and parallel stages conflict
+   over one file
 |  The home
 :  Fresh, at its real path
 :  Fresh, at another path
@@ -346,8 +360,8 @@ judge attempts by the same rules. *belljar-filter*(7) has the details of the sec
 :  _Weaker:_ they cannot be opened, but their names and sizes can be probed
 |  Processes
 :  Only the jar's
-:  _Weaker:_ the host's, and their arguments, are listed. Before Linux 6.12 the
-   user's can be signalled
+:  _Weaker:_ the host's are listed, with their arguments. The user's can be reniced,
+   and before Linux 6.12 signalled
 |  IPC, terminals
 :  The jar's own
 :  _Weaker:_ shared with the user's other processes
@@ -356,8 +370,8 @@ judge attempts by the same rules. *belljar-filter*(7) has the details of the sec
 :  _Weaker:_ yours. Root's is _nobody_, or else uid 0 without capabilities
 |  After SIGKILL
 :  Nothing is left
-:  _Weaker:_ the copy stays until the next run. If belljar's whole group is killed,
-   so may a process
+:  _Weaker:_ the copy stays until the next run. If belljar's whole group is killed, a
+   daemon survives, without network
 
 # WHAT THE JAR PROTECTS
 

@@ -80,7 +80,7 @@ folder.
 	These are lists. The values of *[sandbox]*, the stage and the command line add
 	up, in that order. An empty value clears the list so far.
 
-*workspace*, *workspace-mode*, *timeout*, *tmpfs-size*, *attempts*, *waivers*, *io-uring*, *proc*
+*workspace*, *workspace-mode*, *timeout*, *tmpfs-size*, *attempts*, *waivers*, *io-uring*, *proc*, *seal*
 	These take one value. The command line beats the stage, which beats *[sandbox]*.
 	Two different values in one section are an error.
 

@@ -189,6 +189,9 @@ It works inside or outside a jar, and from any thread. Attempts go into the resu
 fail no test. If no jar can start, it raises *BelljarError*. The classes are in the
 module *pytest_belljar*.
 
+In a container that refuses namespaces, pass _seal_="auto". Inside a jar under the filter
+seal that is not needed, but services there share their ports.
+
 Every setting of *belljar*(1) is a keyword that takes a value or a list, with \_ in
 place of -, as in _workspace_mode_. These keywords are special:
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/fd.h"
 #include "base/text.h"
 #include "config/address.h"
 #include "jar/filter/calls/traps.h"
@@ -65,18 +64,13 @@ static const struct service stream_service = { 64, NULL, on_connected, on_gone, 
 
 int64_t lookups_connect(struct lookups *lookups, struct trap *trap)
 {
-	int ends[2];
+	int ours = trap_pair_socket(trap);
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
+	if (ours < 0)
 		return -errno;
-
-	AUTO_CLOSE int ours = ends[0];
-
-	if (trap_replace_socket(trap, ends[1]) < 0)
-		return -EBADF;
 	if (!lookups->streams)
 		lookups->streams =
 			server_open(&lookups->traps->sinks.loop, -1, &stream_service, lookups);
-	server_adopt(lookups->streams, fd_take(&ours), trap_process(trap));
+	server_adopt(lookups->streams, ours, trap_process(trap));
 	return 0;
 }

@@ -121,6 +121,18 @@ int trap_replace_socket(struct trap *trap, int fd)
 	return !(flags & O_NONBLOCK);
 }
 
+int trap_pair_socket(struct trap *trap)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+
+	AUTO_CLOSE int ours = ends[0];
+
+	return trap_replace_socket(trap, ends[1]) < 0 ? -1 : fd_take(&ours);
+}
+
 /* To init, those links would name its own descriptors. */
 static const char *start_at_descriptor(const char *path, int *dir)
 {

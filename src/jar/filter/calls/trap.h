@@ -70,6 +70,8 @@ int trap_socket_kind(const struct trap *trap, struct socket_kind *kind);
 ino_t trap_socket_inode(const struct trap *trap);
 /* Takes @fd, which is to replace it and gets its flags. Returns whether calls on it wait. */
 int trap_replace_socket(struct trap *trap, int fd);
+/* Replaces it with one end of a Unix stream. Returns the other, which is non-blocking. */
+int trap_pair_socket(struct trap *trap);
 
 /* Opens O_PATH what @path means to the task. Sets *@real to its path on the host, to free. */
 int trap_open(const struct trap *trap, int dir, const char *path, int flags, char **real);

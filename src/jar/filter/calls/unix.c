@@ -81,16 +81,11 @@ static int64_t judge_file(struct traps *traps, const struct trap *trap, const ch
 /* There is no such file, and each jar needs a socket of its own behind that name. */
 static int64_t connect_control(struct traps *traps, struct trap *trap)
 {
-	int ends[2];
+	int ours = trap_pair_socket(trap);
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
+	if (ours < 0)
 		return -errno;
-
-	AUTO_CLOSE int ours = ends[0];
-
-	if (trap_replace_socket(trap, ends[1]) < 0)
-		return -EBADF;
-	watcher_adopt_control(traps->watcher, fd_take(&ours), trap_process(trap));
+	watcher_adopt_control(traps->watcher, ours, trap_process(trap));
 	return 0;
 }
 

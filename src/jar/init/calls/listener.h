@@ -24,8 +24,11 @@ struct listener {
 /* Who can answer the command's calls. */
 enum listening listener_probe(void);
 
-/* Answers calls on @fd, which it takes, until no process has the filter. Else -1 and errno. */
-int listener_start(void *listener, int fd);
+/*
+ * Has the struct listener at @data answer calls on @fd, which it takes, until no process has the
+ * filter. Else -1 and errno.
+ */
+int listener_start(void *data, int fd);
 
 /* Has each call on the listener @fd wake its reader at once. */
 void listener_hasten(int fd);

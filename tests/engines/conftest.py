@@ -14,14 +14,15 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(CHECKOUT / "tests/integration"))
 
 import machines  # noqa: E402
-from engines import BELLJAR, Container, Docker, Podman, Runc  # noqa: E402
+from engines import BELLJAR, Container, Docker, PlainDocker, Podman, Runc  # noqa: E402
 
 BINARY = Path(os.environ.get("BELLJAR_BINARY", CHECKOUT / "build/src/belljar"))
 ENGINES = {
     "podman": ("machine", Podman),
     "podman-rootless": ("machine", lambda machine: Podman(machine, user="ci")),
     "runc": ("machine", Runc),
-    "docker": ("guest", Docker),
+    "docker": ("machine_with_cgroups", PlainDocker),
+    "docker-apparmor": ("guest", Docker),
     "podman-apparmor": ("guest", Podman),
 }
 _numbers = itertools.count()
@@ -39,6 +40,11 @@ def start(kind, folder):
 @pytest.fixture(scope="session")
 def machine(tmp_path_factory):
     yield from start(machines.in_namespaces, tmp_path_factory.mktemp("machine"))
+
+
+@pytest.fixture(scope="session")
+def machine_with_cgroups(tmp_path_factory):
+    yield from start(machines.in_a_cgroup, tmp_path_factory.mktemp("cgroups"))
 
 
 @pytest.fixture(scope="session")
@@ -63,6 +69,7 @@ def make_container(engine):
     folder = f"/srv/work/{next(_numbers)}"
 
     def make(uid, dropped, files):
+        engine.machine.run("mkdir", "-p", folder).check()
         for name, content in files.items():
             engine.machine.write(f"{folder}/{name}", content)
         engine.give(folder, uid)
@@ -73,7 +80,7 @@ def make_container(engine):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Lists what each container had to be given."""
+    """Lists what each container had to be given, and how the suites' tests ended."""
     for report in terminalreporter.stats.get("passed", []):
         for name, value in report.user_properties:
             terminalreporter.line(f"{report.nodeid.partition('[')[2][:-1]:36} {name}: {value}")

@@ -1,15 +1,21 @@
 """The engines. Each runs a command in a new container of one image, with a workspace at /work.
 
-The options that all containers get say only that there is no network, and where the files are.
+The options that all containers get say only which network there is, and where the files are.
 """
 
 import copy
 import json
 from typing import NamedTuple
 
+from world import BRIDGE, USER_NETWORK, World
+
 BELLJAR = "/usr/bin/belljar"
 IMAGE = "localhost/suite"
 USER_ID = 1000
+CALLERS = {
+    "root": (0, None), "root-no-capabilities": (0, "ALL"),
+    "user": (USER_ID, None), "user-no-capabilities": (USER_ID, "ALL"),
+}
 
 
 class Container(NamedTuple):
@@ -41,14 +47,15 @@ class CommandLine(Engine):
     def run(self, container, argv):
         dropped = ["--cap-drop", container.dropped] if container.dropped else []
         return self.call(
-            "run", "--rm", "--network=none", *self.options, "--user", container.uid, *dropped,
+            "run", "--rm", *self.options, "--user", container.uid, *dropped,
             "--volume", f"{BELLJAR}:{BELLJAR}:ro", "--volume", f"{container.workspace}:/work",
             "--workdir", "/work", *" ".join(container.changes).split(), IMAGE, *argv)
 
 
 class Podman(CommandLine):
     # The machine's cgroups are read-only, and its own limits may be below Podman's defaults.
-    options = ["--cgroups=disabled", "--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"]
+    options = ["--network=none", "--cgroups=disabled", "--ulimit=nofile=1024:1024",
+               "--ulimit=nproc=4096:4096"]
 
     def __init__(self, machine, user=None):
         super().__init__(machine)
@@ -69,7 +76,9 @@ class Podman(CommandLine):
 
 
 class Docker(CommandLine):
-    options = []
+    options = ["--network=none"]
+    daemon_options = ["--bridge=none", "--iptables=false"]
+    archive = "/srv/image.tar"
 
     def __init__(self, machine):
         super().__init__(machine)
@@ -77,14 +86,27 @@ class Docker(CommandLine):
             setsid containerd >/run/containerd.log 2>&1 &
             until ctr version; do sleep 1; done
             setsid dockerd --containerd /run/containerd/containerd.sock \\
-                --bridge none --iptables=false >/run/dockerd.log 2>&1 &
+                "$@" >/run/dockerd.log 2>&1 &
             until docker version; do kill -0 $! || { cat /run/dockerd.log; exit 1; }; sleep 1; done
-        """).check()
-        self.call("import", "/srv/image.tar", IMAGE).check()
+        """, *self.daemon_options).check()
+        self.call("import", self.archive, IMAGE).check()
         self.version = self.call("--version").out
 
     def call(self, *words):
         return self.machine.run("docker", *words)
+
+
+class PlainDocker(Docker):
+    """Gives its containers no option. They have the real suites, and a bridge to `world`."""
+
+    options = []
+    daemon_options = [f"--bip={BRIDGE}"]
+    archive = "/srv/suites/image.tar"
+
+    def __init__(self, machine):
+        self.world = World(machine)
+        super().__init__(machine)
+        self.call("network", "create", "--subnet", USER_NETWORK, "services").check()
 
 
 class Runc(Engine):

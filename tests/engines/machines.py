@@ -1,4 +1,4 @@
-"""The two Debian 13 machines that the engines run on. Neither has a network, nor lasts.
+"""The Debian 13 machines that the engines run on. None has a way out, and none lasts.
 
     machine.run("podman", "ps", user="ci").check()
     machine.sh("echo $0").out
@@ -12,26 +12,30 @@ import os
 import select
 import shlex
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
-from harness.jar import Result
+from harness.jar import Result, wait_until
 
 AGENT = Path(__file__).with_name("agent.py")
 STORE = Path(os.environ["BELLJAR_ENGINES"])
 TIMEOUT = 900
 
-# Podman writes to /var/lib and /home, and cannot keep its layers on an overlay.
+# The engines write to /var/lib and /home, and cannot keep their layers on an overlay.
 ENTER = """
 set -eu
 ip link set lo up
-mkdir upper work root var-lib home srv
+mkdir upper work root home
 mount -t overlay -o "lowerdir=$1/root,upperdir=upper,workdir=work" overlay root
-mkdir -p root/var/lib/containers root/srv/work
+for path in var/lib/containers var/lib/containerd var/lib/docker srv/work; do
+    mkdir -p $path root/$path
+    mount --bind $path root/$path
+done
+mkdir root/srv/suites
+mount --bind -o ro "$1/suites" root/srv/suites
 cp -a root/home/. home
 mount --bind home root/home
-mount --bind var-lib root/var/lib/containers
-mount --bind srv root/srv/work
 mount -t proc proc root/proc
 mount -t sysfs -o ro sysfs root/sys
 mount --bind -o ro "$(findmnt -fnt cgroup2 -o TARGET)" root/sys/fs/cgroup
@@ -67,8 +71,9 @@ python3 /run/agent.py <>"$(echo /dev/vport?p1)" >&0
 """
 
 
-class Machine:
+class Machine(contextlib.ExitStack):
     def __init__(self, argv, folder):
+        super().__init__()
         self._log = folder / "log"
         with self._log.open("a") as log:
             self._process = subprocess.Popen(
@@ -77,6 +82,7 @@ class Machine:
     def close(self):
         with contextlib.suppress(BrokenPipeError), self._process:
             self._process.kill()
+        super().close()
 
     def run(self, *argv, user=None, input=b""):
         argv = [str(word) for word in argv]
@@ -102,10 +108,35 @@ class Machine:
         self.sh('mkdir -p "${1%/*}"; cat >"$1"; chmod $2 "$1"', path, mode, input=content).check()
 
 
-def in_namespaces(folder):
+def in_namespaces(folder, prefix=()):
     """On this machine's kernel. Its cgroups are read-only there, so no engine changes them."""
-    return Machine(["unshare", "--mount", "--net", "--pid", "--uts", "--ipc", "--cgroup",
+    return Machine([*prefix, "unshare", "--mount", "--net", "--pid", "--uts", "--ipc", "--cgroup",
                     "--kill-child", "sh", "-c", ENTER, "sh", STORE, AGENT.read_text()], folder)
+
+
+def remove_cgroup(top):
+    wait_until(lambda: "populated 0" in (top / "cgroup.events").read_text())
+    for path, _, _ in os.walk(top, topdown=False):
+        os.rmdir(path)
+
+
+def in_a_cgroup(folder):
+    """The same for Docker, which cannot do without cgroups. It sees only a new one of its own."""
+    tree = subprocess.check_output(["findmnt", "-fnt", "cgroup2", "-o", "TARGET"], text=True)
+    ours = Path("/proc/self/cgroup").read_text().partition("0::")[2]
+    cgroup = Path(tempfile.mkdtemp(prefix="belljar-", dir=tree.strip() + ours.strip()))
+    machine = in_namespaces(folder, ["sh", "-ec", 'echo 0 >"$0/cgroup.procs"; exec "$@"', cgroup])
+    machine.callback(remove_cgroup, cgroup)
+    # dockerd tunes the kernel. Only the network's settings are the namespace's own.
+    machine.sh("""
+        umount /sys/fs/cgroup
+        mount -t cgroup2 cgroup2 /sys/fs/cgroup
+        mount --make-private /proc
+        mount --bind /proc/sys/net /proc/sys/net
+        mount --rbind /proc/sys /proc/sys
+        mount -o remount,bind,ro /proc/sys
+    """).check()
+    return machine
 
 
 def under_qemu(folder):

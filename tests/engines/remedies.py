@@ -14,9 +14,9 @@ class Setup(NamedTuple):
         return self.container.run("belljar", subcommand, *" ".join(self.options).split(), *words)
 
     def mended(self, message):
-        """This setup with what `message` asks for."""
-        asked = "\n".join(line for line in message.replace("belljar: ", "").splitlines()
-                          if not line.startswith("or, "))
+        """This setup with what `message` asks for, to have namespaces."""
+        rest = message.replace("belljar: ", "").split("to have namespaces instead: ")[-1]
+        asked = "\n".join(line for line in rest.splitlines() if not line.startswith("or, "))
         flags = "".join(re.findall(r"^start the \w+ container with (.*)", asked, re.M))
         capabilities = "".join(re.findall(r"^give belljar ((?:CAP_\w+ )+)", asked, re.M))
         changes = (*re.split(r" (?=--)", flags), *capabilities.split())

@@ -4,13 +4,9 @@ import json
 
 import pytest
 
-from engines import USER_ID
+from engines import CALLERS
 from remedies import Setup
 
-CALLERS = {
-    "root": (0, None), "root-no-capabilities": (0, "ALL"),
-    "user": (USER_ID, None), "user-no-capabilities": (USER_ID, "ALL"),
-}
 SUITE = {"test_suite.py": """
 import os, socket, subprocess
 
@@ -97,7 +93,8 @@ def test_a_default_podman_container_stays_as_it_is(container):
         assert cure(container).parts == ("--proc host",)
 
 
-@pytest.mark.parametrize("engine", ["podman", "podman-rootless", "docker"], indirect=True)
+@pytest.mark.parametrize("engine", ["podman", "podman-rootless", "docker", "docker-apparmor"],
+                         indirect=True)
 def test_the_larger_remedy_keeps_a_fresh_proc(make_container):
     container = make_container(0, None, SUITE)
     unmask = diagnose(Setup(container)).partition("uncover it: add ")[2].partition(" to the")[0]

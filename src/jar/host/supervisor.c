@@ -62,9 +62,11 @@ static void kill_init(struct supervisor *self)
 {
 	/*
 	 * Without one, only init can end them, which it does when the channel closes. It may have
-	 * started the command without our having heard.
+	 * started the command without our having heard, and with namespaces it has a builder to
+	 * reap.
 	 */
-	bool needed = self->jar.plan->shares_pids && self->may_start;
+	bool needed =
+		self->jar.plan->shares_pids && (self->may_start || self->jar.seal->namespaces);
 
 	kill(self->init, needed ? SIGCONT : SIGKILL);
 	self->done = self->killed = true;

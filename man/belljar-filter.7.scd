@@ -63,12 +63,16 @@ that *keep* or *write* carries out. So a checksum of such a file that was made i
 jar no longer fits. A binary file keeps the path; to keep _.coverage_, set
 *relative_files*, or use *pytest --belljar*.
 
+In a container with a read-only root, one of those places must be a writable volume on
+which programs may run, as with *--tmpfs /tmp:exec*.
+
 ## The host's files
 
 What a jar with namespaces would not show is still there, and *stat*(2) finds it, but
 opening it fails with EACCES. A change of mode, owner, times or attributes fails with
 EROFS. Of the folders that are not shown, only those above the jar's folder can be
-listed. Nothing can be mounted, and _/dev/log_ is closed.
+listed. They open only with O_DIRECTORY, so Go's *os.Open("/")* fails. Nothing can be
+mounted, and _/dev/log_ is closed.
 
 A file that is shown without its secret cannot be read at its real path. Maven therefore
 fails on a global _settings.xml_ with a password, until you *read* it. Paths through the

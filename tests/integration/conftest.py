@@ -22,6 +22,7 @@ from pathlib import Path
 import pytest
 
 from harness import Jar, Lab, selection, workers
+from harness.hostile import need_no_jar
 from harness.lab import is_real_root, isolate, scratch_folder
 from harness.paths import BINARY
 from harness.trees import OVERLAY, need_overlay
@@ -110,6 +111,7 @@ def lab():
 def seal(request, lab):
     name = getattr(request, "param", "namespaces")
     if name == "filter":
+        need_no_jar()
         lab.own_shared_folders()
     return name
 

@@ -91,6 +91,8 @@ def test_only_a_pipe_that_is_an_argument_comes_along(user_jar, line):
 @pytest.mark.heavy
 def test_pg_virtualenv_works(jar):
     need("pg_virtualenv")
+    if jar.seal == "filter" and not jar.is_root:  # whose /etc/passwd is the host's
+        jar.lab.add_account("tester", jar.uid, jar.gid, jar.home)
     assert "42" in jar.run("--", "pg_virtualenv", "psql", "-Atc", "select 6 * 7").out.split()
 
 

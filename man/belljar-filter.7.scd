@@ -69,10 +69,10 @@ which programs may run, as with *--tmpfs /tmp:exec*.
 ## The host's files
 
 What a jar with namespaces would not show is still there, and *stat*(2) finds it, but
-opening it fails with EACCES. A change of mode, owner, times or attributes fails with
-EROFS. Of the folders that are not shown, only those above the jar's folder can be
-listed. They open only with O_DIRECTORY, so Go's *os.Open("/")* fails. Nothing can be
-mounted, and _/dev/log_ is closed.
+opening a file or listing a folder there fails with EACCES. A change of mode, owner,
+times or attributes fails with EROFS. Of the folders that are not shown, only those above
+the jar's folder can be listed, and any whose path is longer than 4,096 bytes. Nothing
+can be mounted, and _/dev/log_ is closed.
 
 A file that is shown without its secret cannot be read at its real path. Maven therefore
 fails on a global _settings.xml_ with a password, until you *read* it. Paths through the
@@ -169,7 +169,7 @@ A signal whose handler lacks SA_RESTART can interrupt a trapped call with EINTR,
 microseconds before init has taken it. Python then takes a *connect*(2) for done. With a
 timer that fires every millisecond, that hit about one call in a thousand. The trapped
 calls are *socket*(2), *connect*(2), *sendmsg*(2), *recvmsg*(2), *sendto*(2) and
-*recvfrom*(2) with an address, opening a folder, and those that change a file's mode,
+*recvfrom*(2) with an address, listing a folder, and those that change a file's mode,
 owner, times or attributes. Each takes some tens of microseconds longer.
 
 A nested jar gets the filter seal unasked, and reports its own attempts. It cannot allow

@@ -336,7 +336,7 @@ judge attempts by the same rules. *belljar-filter*(7) has the details of the sec
 :  Has no way out
 :  _Weaker:_ it can change a call after the check. It may then reach the host's
    resolver on loopback, a Unix socket, or any host through a socket that is not
-   tied; or change a real file's mode or times
+   tied; list the names in a closed folder; or change a real file's mode or times
 |  A signal
 :  Interrupts no socket call
 :  _Weaker:_ it can cut a *connect*(2) short before it is seen. Nothing is sent, but

@@ -25,10 +25,7 @@ MORE_PACKAGES = """
     net/http net/http/httptest net/http/httputil net/rpc net/smtp crypto/tls log/syslog os
     os/signal os/user path/filepath io/fs syscall
 """
-LEFT_OUT = [
-    "TestPreparedMessage", "TestCmdGoNoHTTPServer",  # with Debian's Go they fail outside too
-    "TestChdirAndGetwd", "TestEvalSymlinks",  # they open /, which Landlock cannot grant alone
-]
+LEFT_OUT = ["TestPreparedMessage", "TestCmdGoNoHTTPServer"]  # with Debian's Go they fail outside
 
 
 class Suite(NamedTuple):

@@ -55,7 +55,8 @@ MUTANTS = [
     ("real-workspace", "write-original",
      (GRANTS, "case MOUNT_THROWAWAY:", "case MOUNT_THROWAWAY: return ACCESS_ALL;")),
     ("hidden-gaps", "read-hidden", (GRANTS, "mount->kind == MOUNT_HIDE ||", "")),
-    ("withheld-gaps", "read-withheld", (GRANTS, "add_gap(self, override->path, false);", ";")),
+    ("withheld-gaps", "read-withheld", (GRANTS,
+                                        "strv_add(&self->gaps, override->path);", ";")),
     ("etc-gaps", "root-files", (GRANTS, '{ "/etc", 16 }', '{ "/etc", 0 }')),
     ("proc-knobs", "root-knobs", (GRANTS, "geteuid() == 0 ? 0 : ACCESS_REWRITE", "ACCESS_REWRITE")),
     ("signal-scope", "signals", (GRANTS, "SCOPE_SIGNALS |", "")),
@@ -237,6 +238,13 @@ def reads_a_hidden_file_in_tmp(jar):
     return "made up" in output
 
 
+def lists_the_home(jar):
+    jar.write(jar.home / "made-up-name", "")
+    output = jar.sh(f"echo ran; ls {jar.home}").stdout
+    assert output.startswith("ran")
+    return "made-up-name" in output
+
+
 def reads_a_token_in_a_cache(jar):
     tool = jar.write(jar.home / ".dotnet/dotnet", "#!/bin/sh\n", 0o755)
     jar.write(tool.parent / ".git/config", "[http]\nextraHeader = X: made-up\n")
@@ -315,6 +323,7 @@ PROBED = [
      ("plan/filter/fit.c", "!holds_protected(plan, mount->path) &&", ""),
      (GRANTS, "add_gaps(&self, plan);", "")),
     (reads_a_hidden_file_in_tmp, ("plan/filter/fit.c", "&& !holds_hidden(plan, mount->path)", "")),
+    (lists_the_home, ("jar/filter/calls/traps.c", "listing_handle(traps, trap)", "CALL_GOES_ON")),
     (reads_a_token_in_a_cache,
      ("jar/filter/layout.c", "if (overrides_find(&plan->overrides, host))", "if (false)"),
      ("jar/filter/layout.c", "needs_outline(plan, override) &&", "false &&")),

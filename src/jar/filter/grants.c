@@ -9,21 +9,14 @@
 #include "base/fd.h"
 #include "base/landlock.h"
 #include "base/path.h"
+#include "base/strv.h"
 #include "base/text.h"
 #include "jar/filter/set-up.h"
 #include "plan/filter/fit.h"
 
-struct gap {
-	char *path;
-	bool unlisted; /* even the names in it are kept from the command */
-};
-
 struct grants {
 	struct ruleset ruleset;
-	struct {
-		struct gap *items;
-		size_t len;
-	} gaps;
+	struct strv gaps;
 	struct error *error;
 };
 
@@ -35,15 +28,8 @@ static const struct {
 
 static void grants_clear(struct grants *self)
 {
-	FOR_EACH(gap, &self->gaps)
-		free(gap->path);
-	free(self->gaps.items);
+	strv_clear(&self->gaps);
 	fd_close(&self->ruleset.fd);
-}
-
-static void add_gap(struct grants *self, const char *path, bool unlisted)
-{
-	*LIST_ADD(&self->gaps) = (struct gap){ xstrdup(path), unlisted };
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): @depth bounds it. */
@@ -61,7 +47,7 @@ static void add_private_gaps(struct grants *self, const char *folder, int depth)
 		AUTO_FREE char *path = path_join(folder, entry->d_name);
 
 		if (!(st.st_mode & (S_ISDIR(st.st_mode) ? S_IXOTH : S_IROTH)))
-			add_gap(self, path, false);
+			strv_add(&self->gaps, path);
 		else if (S_ISDIR(st.st_mode))
 			add_private_gaps(self, path, depth - 1);
 	}
@@ -69,39 +55,26 @@ static void add_private_gaps(struct grants *self, const char *folder, int depth)
 
 static void add_gaps(struct grants *self, const struct plan *plan)
 {
-	FOR_EACH(mount, &plan->mounts) {
-		bool is_home = plan->host_home && streq(mount->path, plan->host_home);
-
+	FOR_EACH(mount, &plan->mounts)
 		if (mount->kind == MOUNT_HIDE || mount->kind == MOUNT_SCRATCH)
-			add_gap(self, mount->path,
-				S_ISDIR(mount->mode) && (is_home || mount->rank >= RANK_WORKSPACE));
-	}
+			strv_add(&self->gaps, mount->path);
 	/* The others are in a copy for the sake of a tool, and their originals hold no secret. */
 	FOR_EACH(override, &plan->overrides)
 		if (override->withheld || !override->text)
-			add_gap(self, override->path, false);
+			strv_add(&self->gaps, override->path);
 	for (size_t i = 0; geteuid() == 0 && i < ARRAY_SIZE(roots_own); i++)
 		add_private_gaps(self, roots_own[i].folder, roots_own[i].depth);
 }
 
-static bool is_gap(const struct grants *self, const char *path)
-{
-	FOR_EACH(gap, &self->gaps)
-		if (streq(gap->path, path))
-			return true;
-	return false;
-}
-
-/* What of @access can be granted on @path as a whole. */
-static uint64_t whole_access(const struct grants *self, const char *path, uint64_t access)
+static bool holds_gap(const struct grants *self, const char *path)
 {
 	FOR_EACH(gap, &self->gaps) {
-		const char *rest = path_below(gap->path, path);
+		const char *rest = path_below(*gap, path);
 
 		if (rest && *rest)
-			access &= gap->unlisted ? 0 : ACCESS_LIST;
+			return true;
 	}
-	return access;
+	return false;
 }
 
 static int fail(struct grants *self, const char *path)
@@ -113,20 +86,19 @@ static int fail(struct grants *self, const char *path)
 static int grant(struct grants *self, const char *path, uint64_t access)
 {
 	AUTO_CLOSE int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	uint64_t whole = whole_access(self, path, access);
 
 	if (fd < 0)
 		return errno == ENOENT || errno == EACCES ? 0 : fail(self, path);
-	if (ruleset_grant(&self->ruleset, fd, whole) < 0)
-		return fail(self, path);
+	if (!holds_gap(self, path))
+		return ruleset_grant(&self->ruleset, fd, access) < 0 ? fail(self, path) : 0;
 
-	AUTO_CLOSEDIR DIR *listing = whole == access ? NULL : fd_opendir(fd, ".");
+	AUTO_CLOSEDIR DIR *listing = fd_opendir(fd, ".");
 
 	for (const struct dirent *entry; listing && (entry = fd_readdir(listing));) {
 		AUTO_FREE char *child =
 			entry->d_type == DT_LNK ? NULL : path_join(path, entry->d_name);
 
-		if (child && !is_gap(self, child) && grant(self, child, access) < 0)
+		if (child && !strv_has(&self->gaps, child) && grant(self, child, access) < 0)
 			return -1;
 	}
 	return 0;
@@ -182,10 +154,9 @@ static int grant_mounts(struct grants *self, const struct plan *plan)
 		if (access_to(mount) && grant(self, path, access_to(mount)) < 0)
 			return -1;
 	}
-	if (resolver && !mounts_holder(&plan->mounts, resolver) &&
-	    grant(self, resolver, ACCESS_READ) < 0)
-		return -1;
-	return grant(self, "/dev", ACCESS_LIST);
+	if (resolver && !mounts_holder(&plan->mounts, resolver))
+		return grant(self, resolver, ACCESS_READ);
+	return 0;
 }
 
 int grants_make(const struct plan *plan, int folder, struct error *error)
@@ -193,7 +164,8 @@ int grants_make(const struct plan *plan, int folder, struct error *error)
 	AUTO(grants_clear) struct grants self = { .error = error };
 	bool has_scopes = landlock_version() >= LANDLOCK_SCOPES;
 
-	if (ruleset_open(&self.ruleset, ACCESS_ALL,
+	/* Which folders can be listed is for calls/listing.c to say. */
+	if (ruleset_open(&self.ruleset, ACCESS_ALL & ~ACCESS_LIST,
 			 has_scopes ? SCOPE_SIGNALS | SCOPE_ABSTRACT_SOCKETS : 0) < 0 ||
 	    ruleset_grant(&self.ruleset, folder, ACCESS_ALL) < 0)
 		return error_set(error, errno, "cannot make the jar's Landlock rules");

@@ -204,7 +204,6 @@ static void choose_user(struct plan *plan)
 
 static bool is_fit_place(const struct plan *plan, const char *place)
 {
-	/* Unlike access(), this asks the Landlock of an outer jar too. */
 	AUTO_CLOSE int fd = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	const struct mount *holder = mounts_holder(&plan->mounts, place);
 	struct statvfs fs;
@@ -248,7 +247,9 @@ static struct mount *find_shared(struct plan *plan, const char *path)
 
 static char *find_place(struct plan *plan, bool may_be_shared)
 {
-	const char *const places[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
+	/* access() does not know that an outer jar has closed the second. */
+	const char *const places[] = { getenv("TMPDIR"),
+				       caller_is_in_filter_jar() ? NULL : "/var/tmp", "/tmp" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		AUTO_FREE char *real = places[i] ? realpath(places[i], NULL) : NULL;

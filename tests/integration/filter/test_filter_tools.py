@@ -56,14 +56,14 @@ def test_sources_keep_their_path_so_that_builds_are_reused(jar, name, variable, 
     assert not (jar.home / folder / part / "new").exists()
 
 
-def test_the_folders_above_the_copy_can_be_opened_but_no_others(jar):
+def test_the_folders_above_the_copy_can_be_listed_but_no_others(jar):
     jar.python(f"""
         import os, pathlib
         for folder in pathlib.Path.cwd().parents:
-            assert os.listdir(os.open(folder, os.O_DIRECTORY))
+            assert os.listdir(os.open(folder, os.O_RDONLY))
         for closed in {str(jar.home)!r}, {str(jar.elsewhere)!r}:
             try:
-                os.open(closed, os.O_DIRECTORY)
+                os.listdir(closed)
             except PermissionError:
                 continue
             raise SystemExit(closed)
@@ -72,6 +72,6 @@ def test_the_folders_above_the_copy_can_be_opened_but_no_others(jar):
 
 def test_the_home_stays_closed_though_the_copy_lies_in_it(jar):
     tmp = jar.mkdir(jar.home / "tmp")
-    code = f"import os; print(os.getcwd()); os.open({str(jar.home)!r}, os.O_DIRECTORY)"
+    code = f"import os; print(os.getcwd()); os.listdir({str(jar.home)!r})"
     result = jar.python(code, env={"TMPDIR": tmp}).check(1)
     assert result.stdout.startswith(f"{tmp}/") and "PermissionError" in result.stderr

@@ -92,9 +92,8 @@ static const struct rule rules[] = {
 	ANSWER(SYS_prlimit64, COMPAT(340, 369), ALLOWED, BPF_JEQ, 0, 0),
 	TRAP(SYS_prlimit64, COMPAT(340, 369), TRAP_PRLIMIT, TEST_NOT_NULL, 2,),
 
-	/* For ancestors.c. Not a walk through a tree, which follows no link. */
-	ANSWER(SYS_openat, COMPAT(295, 322), ALLOWED, BPF_JSET, 2, O_NOFOLLOW | O_PATH),
-	TRAP(SYS_openat, COMPAT(295, 322), TRAP_OPENAT, BPF_JSET, 2, O_DIRECTORY,),
+	TRAP(SYS_getdents64, COMPAT(220, 217), TRAP_GETDENTS), TRAP(LEGACY(getdents), 141, TRAP_GETDENTS),
+	TRAP(NONE, COMPAT(89, NONE), TRAP_GETDENTS), /* readdir() */
 
 	/* Its flags and its mode lie in memory. */
 	{ FILTER_BLIND_TRUNCATION, { SYS_openat2, 437 }, ENOSYS, .call = TRAP_OPENAT2 },

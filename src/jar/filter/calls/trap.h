@@ -19,7 +19,7 @@ enum trap_name {
 	TRAP_RECVMSG,
 	TRAP_SETSOCKOPT,
 	TRAP_PRLIMIT,
-	TRAP_OPENAT,
+	TRAP_GETDENTS,
 	TRAP_OPENAT2,
 	/* These change a file, though not through a descriptor that is open for writing. */
 	TRAP_CHMOD,

@@ -61,8 +61,8 @@ static int64_t handle(struct traps *traps, struct trap *trap)
 		return sinks_receive(&traps->sinks, trap);
 	case TRAP_PRLIMIT:
 		return limits_handle(traps, trap);
-	case TRAP_OPENAT:
-		return ancestors_handle(traps, trap);
+	case TRAP_GETDENTS:
+		return listing_handle(traps, trap);
 	default:
 		return attributes_handle(traps, trap);
 	}

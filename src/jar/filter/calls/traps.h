@@ -73,8 +73,8 @@ int64_t send_handle(struct traps *traps, struct trap *trap);
 bool unix_is_older(const struct traps *traps, const struct stat *file);
 int64_t unix_handle(struct traps *traps, struct trap *trap, const void *address, size_t len);
 
-/* ancestors.c */
-int64_t ancestors_handle(const struct traps *traps, struct trap *trap);
+/* listing.c */
+int64_t listing_handle(const struct traps *traps, const struct trap *trap);
 
 /* limits.c */
 int64_t limits_handle(const struct traps *traps, const struct trap *trap);

@@ -170,7 +170,8 @@ microseconds before init has taken it. Python then takes a *connect*(2) for done
 timer that fires every millisecond, that hit about one call in a thousand. The trapped
 calls are *socket*(2), *connect*(2), *sendmsg*(2), *recvmsg*(2), *sendto*(2) and
 *recvfrom*(2) with an address, listing a folder, and those that change a file's mode,
-owner, times or attributes. Each takes some tens of microseconds longer.
+owner, times or attributes. Each takes some tens of microseconds longer, so a test that
+does little but list folders takes several times as long.
 
 A nested jar gets the filter seal unasked, and reports its own attempts. It cannot allow
 what the outer jar refuses. Landlock nests at most 16 deep.

@@ -295,7 +295,9 @@ def test_a_ci_runner_is_hidden_and_its_tools_run(jar, lab):
     assert jar.sh(f"cat file; {tools[0]}; two; {tools[2]}", **how).out.split("\n") == [
         "checked out", "ran", "ran", "ran"]
     assert withheld(jar, **how)[str(runner)] == "absent"
-    assert len(found_in(jar, "/opt", options=["--read", runner / ".credentials"], **how)) == 1
+    # It is also named, because the filter seal does not list the hidden folder that holds it.
+    named = runner / ".credentials"
+    assert set(found_in(jar, "/opt", named, options=["--read", named], **how)) == {str(named)}
 
 
 # Toolchains

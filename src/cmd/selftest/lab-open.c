@@ -12,6 +12,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/channel.h"
 #include "base/erase.h"
 #include "base/fd.h"
 #include "base/path.h"
@@ -70,19 +71,16 @@ static int erase_lab(const struct lab *lab)
 	return erase_folder(env_get(&lab->facts, "lab"), geteuid());
 }
 
-/* It outlives a selftest that is killed, along with its group or not. */
-static _Noreturn void janitor_main(const struct lab *lab, int leash)
+static void name_lab(struct lab *lab, const char *folder)
+{
+	lab_set(lab, "lab", "%s", folder);
+	lab_set(lab, "name", "%s", path_name(folder));
+}
+
+static void clean_up(const struct lab *lab)
 {
 	static const char *const strays[] = { LAB_TMP_AGENT, "/tmp/" LAB_TRACE };
-	sigset_t all;
-	char byte;
 
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
-	setsid();
-	fd_close_others(&leash, 1);
-	while (read(leash, &byte, 1) < 0 && errno == EINTR)
-		;
 	/* Jars that are being killed may still add a file. */
 	for (int i = 0; i < ERASE_TRIES && erase_lab(lab) < 0; i++)
 		usleep(ERASE_PAUSE_MICROSECONDS);
@@ -91,14 +89,39 @@ static _Noreturn void janitor_main(const struct lab *lab, int leash)
 
 		unlink(path);
 	}
+}
+
+/*
+ * It outlives a selftest that is killed, along with its group or not. It makes the folder itself,
+ * once it has left that group, so that there is no moment at which a kill leaves the folder behind.
+ */
+static _Noreturn void janitor_main(struct lab *lab, const struct caller *caller, int leash)
+{
+	AUTO_MESSAGE struct message message = MESSAGE_INIT;
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setsid();
+	fd_close_others(&leash, 1);
+
+	AUTO_FREE char *folder = make_folder(caller);
+
+	channel_send_data(leash, 0, 0, folder ?: "", folder ? strlen(folder) : 0);
+	if (folder) {
+		name_lab(lab, folder);
+		channel_receive(leash, &message);
+		clean_up(lab);
+	}
 	_exit(0);
 }
 
-static int start_janitor(struct lab *lab)
+/* Its @answer is the path of the lab's folder, or empty if no place is fit. */
+static int start_janitor(struct lab *lab, const struct caller *caller, struct message *answer)
 {
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (channel_open(ends) < 0)
 		return -1;
 
 	AUTO_CLOSE int theirs = ends[0];
@@ -106,12 +129,13 @@ static int start_janitor(struct lab *lab)
 	pid_t janitor = fork();
 
 	if (janitor == 0)
-		janitor_main(lab, theirs);
+		janitor_main(lab, caller, theirs);
 	if (janitor < 0)
 		return -1;
+	fd_close(&theirs);
 	lab->janitor = janitor;
 	lab->leash = fd_take(&ours);
-	return 0;
+	return channel_receive(lab->leash, answer);
 }
 
 /* The kernel delivers what is sent to one of these itself, whatever the routes say. */
@@ -146,22 +170,21 @@ static void choose_resolver(struct lab *lab)
 
 int lab_open(struct lab *lab, const struct caller *caller, struct error *error)
 {
-	AUTO_FREE char *folder = make_folder(caller);
+	AUTO_MESSAGE struct message folder = MESSAGE_INIT;
 
-	if (!folder) {
+	if (start_janitor(lab, caller, &folder) < 0 ||
+	    (folder.len && chmod(folder.data, 0755) < 0)) {
+		error_set(error, errno, "cannot prepare a folder for the selftest");
+		return error_remedy(error, "check the limits that `ulimit -a` lists");
+	}
+	if (!folder.len) {
 		error_set(error, 0, "the selftest finds no place for its files");
 		return error_remedy(
 			error,
 			"set TMPDIR to a writable folder with a short path, where programs may run%s",
 			caller->shifted ? " and which every user may enter" : "");
 	}
-	lab_set(lab, "lab", "%s", folder);
-	lab_set(lab, "name", "%s", path_name(folder));
-	if (chmod(folder, 0755) < 0 || start_janitor(lab) < 0) {
-		error_set(error, errno, "cannot prepare %s for the selftest", folder);
-		rmdir(folder);
-		return error_remedy(error, "check the limits that `ulimit -a` lists");
-	}
+	name_lab(lab, folder.data);
 	lab_set(lab, "port", "0");
 	find_address(lab, AF_INET, "ipv4");
 	find_address(lab, AF_INET6, "ipv6");

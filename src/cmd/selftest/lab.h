@@ -65,7 +65,7 @@
 struct lab {
 	struct env facts;
 	unsigned int conditions; /* a set of enum condition */
-	/* Of an open lab: the process that removes it once this pipe is closed; else 0. */
+	/* Of an open lab: the process that removes it once this channel is closed; else 0. */
 	pid_t janitor;
 	int leash;
 };

@@ -401,6 +401,29 @@ def test_in_a_container_nothing_outlives_it_even_when_it_is_killed(jar, number):
     kill_in_container(jar, number)
 
 
+@alone
+def kill_at_the_first_file(jar):
+    container = Container(jar)
+    slow = jar.compile("""
+        #include <dlfcn.h>
+        #include <unistd.h>
+        pid_t setsid(void) {
+            usleep(500000);
+            return ((pid_t (*)(void))dlsym(RTLD_NEXT, "setsid"))();
+        }""", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,now")
+    run = jar.start("selftest", "--seal", "auto", env={"LD_PRELOAD": slow})
+    wait_until(lambda: os.listdir(container.tmpdir))
+    os.killpg(run.pid, signal.SIGKILL)
+    run.finish()
+    await_orphans()
+    assert container.strays() == []
+
+
+def test_a_kill_leaves_nothing_though_its_children_are_slow_to_leave_its_group(jar):
+    need_no_jar()
+    kill_at_the_first_file(jar)
+
+
 def test_a_kernel_without_landlock_fails_the_filter_seal(jar):
     refuse = policy(Refusal("landlock_create_ruleset", errno.ENOSYS))
     result = jar.run("selftest", "--seal", "filter", record=True, before=refuse).check(1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from pathlib import Path
 
 
@@ -31,6 +32,25 @@ def children(pid):
 def state(pid):
     """The letter that ps shows: T for stopped."""
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def live_children(pid):
+    """The names of those that have not exited."""
+    names = []
+    for child in children(pid):
+        with contextlib.suppress(OSError):
+            if state(child) != "Z":
+                names.append(Path(f"/proc/{child}/comm").read_text().strip())
+    return names
+
+
+@contextlib.contextmanager
+def init_stopped(run):
+    """For a run whose only child is init."""
+    [init] = children(run.pid)
+    os.kill(init, signal.SIGSTOP)
+    yield
+    os.kill(init, signal.SIGCONT)
 
 
 def memory(pid):

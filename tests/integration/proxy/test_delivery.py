@@ -1,5 +1,6 @@
 """What the command sent through a door before it exited arrives, or the run says so."""
 
+import contextlib
 import socket
 import time
 
@@ -51,7 +52,8 @@ def send_and_exit(jar, door, *options):
         outside = socket.create_connection(("127.0.0.1", 6000), PATIENCE)
     jar.lab.enter_context(outside)
     sent = int(run.readline())
-    wait_until(lambda: not any(map(processes.children, processes.children(run.pid))))
+    # init tells the proxy of the jar's end before it exits.
+    wait_until(lambda: processes.live_children(run.pid) == ["belljar-doors"])
     return run, outside, sent
 
 
@@ -67,13 +69,15 @@ def test_all_arrives_at_a_receiver_that_starts_late(jar, door):
 @pytest.mark.parametrize("seal, door", PROXIED, indirect=["seal"])
 def test_all_arrives_at_a_receiver_that_answers_the_dead_sender(user_jar, door):
     run, outside, sent = send_and_exit(user_jar, door)
-    time.sleep(0.3)
     received = 0
     while received < sent:
-        outside.sendall(b"ok")
+        # The proxy hangs up once this socket holds the rest, as the sender's kernel would.
+        with contextlib.suppress(ConnectionError):
+            outside.sendall(b"ok")
         chunk = outside.recv(1 << 16)
         assert chunk
         received += len(chunk)
+        time.sleep(0.02 if sent - received < 1 << 20 else 0)
     assert run.finish().check().stderr == ""
 
 
@@ -89,7 +93,6 @@ def test_the_timeout_ends_the_delivery_and_the_loss_is_told(user_jar, door):
 @pytest.mark.both_seals
 def test_a_signal_ends_the_delivery(jar, out):
     run, _, _ = send_and_exit(jar, out, "--timeout", "10m")
-    time.sleep(0.3)
     run.terminate()
     assert "never reached" in run.finish().check(143).stderr
 
@@ -97,7 +100,6 @@ def test_a_signal_ends_the_delivery(jar, out):
 @pytest.mark.both_seals
 def test_a_receiver_that_hangs_up_is_told_of(user_jar, out):
     run, outside, _ = send_and_exit(user_jar, out)
-    time.sleep(0.3)
     reset(outside)
     assert f"never reached {HOST}:7000" in run.finish().check().stderr
 

@@ -16,7 +16,7 @@ from harness.attempts import (
 )
 from harness.doors import Inside
 from harness.paths import PROBES
-from harness.processes import children, state
+from harness.processes import children, init_stopped, state
 from harness.wire import NAME, NEAR, NEAR6, Wire
 
 pytestmark = pytest.mark.filter_only
@@ -347,11 +347,9 @@ def test_a_flood_on_a_connected_socket_is_counted_while_init_is_stopped(user_jar
         print("sent")
     """, stdin=subprocess.PIPE, record=True)
     assert process.readline() == "ready"
-    [init] = children(process.pid)
-    os.kill(init, signal.SIGSTOP)
-    print(file=process.stdin, flush=True)
-    assert process.readline() == "sent"
-    os.kill(init, signal.SIGCONT)
+    with init_stopped(process):
+        print(file=process.stdin, flush=True)
+        assert process.readline() == "sent"
     attempts = process.finish().check(BLOCKED).record["attempts"]
     assert sorted((a["port"], a["count"], a["ignored"]) for a in attempts) == [
         (9, 1, False), (10, 30000, True)]

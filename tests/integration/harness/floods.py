@@ -1,13 +1,12 @@
 """More attempts than the watcher's buffers hold."""
 
-import os
-import signal
+import contextlib
 import subprocess
 import textwrap
 
 from .attempts import PRELUDE, total
 from .control import CLIENT
-from .processes import children
+from .processes import init_stopped
 
 FLOOD = 30000
 SEND = """
@@ -41,12 +40,9 @@ def flood(jar, each, others, *options, waiver=None):
     """)
     process = jar.start(*options, "--", "python3", "-c", code, stdin=subprocess.PIPE, record=True)
     assert process.readline() == "ready"
-    [init] = children(process.pid)
-    if jar.seal == "namespaces":
-        os.kill(init, signal.SIGSTOP)
-    print(file=process.stdin, flush=True)
-    assert process.readline() == "sent"
-    os.kill(init, signal.SIGCONT)
+    with init_stopped(process) if jar.seal == "namespaces" else contextlib.nullcontext():
+        print(file=process.stdin, flush=True)
+        assert process.readline() == "sent"
     result = process.finish()
     assert result.record["attempts_unlisted_excused"] > 0 or jar.seal == "filter"
     assert (result.record["attempts_unlisted"], total(result)) == (0, FLOOD + len(others))

@@ -1,14 +1,12 @@
 """Every packet for a foreign address is blocked, answered at once, and named."""
 
-import os
-import signal
 import subprocess
 
 import pytest
 
 from harness import HOST, HOST6, wait_until
 from harness.attempts import BLOCKED, probe, run, targets, total
-from harness.processes import children
+from harness.processes import init_stopped
 
 pytestmark = pytest.mark.both_seals
 
@@ -249,11 +247,9 @@ def test_the_seal_and_the_total_hold_while_the_watcher_is_frozen(user_jar, lab):
         wait
     """, stdin=subprocess.PIPE, record=True)
     assert process.readline() == "up"
-    [init] = children(process.pid)
-    os.kill(init, signal.SIGSTOP)
-    print(file=process.stdin, flush=True)
-    assert process.readline() == "the SYN was repeated"
-    os.kill(init, signal.SIGCONT)
+    with init_stopped(process):
+        print(file=process.stdin, flush=True)
+        assert process.readline() == "the SYN was repeated"
     result = process.finish().check(BLOCKED)
     assert total(result) == 50001 and result.record["attempts_unlisted"] > 0
     assert server.datagrams == []

@@ -38,6 +38,12 @@ int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events)
 	return 0;
 }
 
+void loop_drop(struct loop *loop, struct loop_watch *watch)
+{
+	loop_watch(loop, watch, 0);
+	fd_close(&watch->fd);
+}
+
 void loop_timer_stop(struct loop *loop, struct loop_timer *timer)
 {
 	if (!timer->deadline)

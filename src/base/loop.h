@@ -39,6 +39,8 @@ void loop_close(struct loop *loop);
  * event not yet delivered, so that a callback may then close and free any watch.
  */
 int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events);
+/* Forgets it in that way, and closes its descriptor. */
+void loop_drop(struct loop *loop, struct loop_watch *watch);
 
 /* Starts or restarts a timer, to expire in @delay nanoseconds. */
 void loop_timer_start(struct loop *loop, struct loop_timer *timer, uint64_t delay);

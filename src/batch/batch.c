@@ -135,8 +135,7 @@ static void end_job(struct worker *worker, enum job_state state)
 	struct pool *pool = worker->pool;
 	const struct batch *batch = pool->batch;
 
-	loop_watch(&pool->loop, &worker->channel, 0);
-	fd_close(&worker->channel.fd);
+	loop_drop(&pool->loop, &worker->channel);
 	worker->pid = 0;
 	worker->job->state = state;
 	pool->running--;

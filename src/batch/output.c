@@ -210,8 +210,7 @@ static void read_pipe(void *data, uint32_t events)
 	chunk->stream = pipe->stream;
 	chunk->len = len;
 	if (len <= 0) {
-		loop_watch(&worker->pool->loop, &pipe->watch, 0);
-		fd_close(&pipe->watch.fd);
+		loop_drop(&worker->pool->loop, &pipe->watch);
 	} else if (batch->output == OUTPUT_KEPT) {
 		buf_add(kept, chunk->data, MIN(chunk->len, JOB_OUTPUT_MAX - kept->len));
 	} else if (worker == worker->pool->first) {

@@ -30,8 +30,7 @@ struct dial {
 
 static void stop_candidate(struct dial_candidate *candidate)
 {
-	loop_watch(candidate->dial->dialler->loop, &candidate->watch, 0);
-	fd_close(&candidate->watch.fd);
+	loop_drop(candidate->dial->dialler->loop, &candidate->watch);
 }
 
 static void stop(struct dial *dial)

@@ -59,8 +59,7 @@ struct link *link_open(struct links *links, int client, size_t size)
 
 static void close_end(struct link *link, struct loop_watch *end)
 {
-	loop_watch(link->links->dialler.loop, end, 0);
-	fd_close(&end->fd);
+	loop_drop(link->links->dialler.loop, end);
 }
 
 void link_close_server(struct link *link)

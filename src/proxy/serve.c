@@ -131,8 +131,7 @@ static void note_jar_end(struct proxy *proxy)
 		if (at->kind != DOOR_PUBLISH)
 			continue;
 		loop_timer_stop(&proxy->loop, &at->pause);
-		loop_watch(&proxy->loop, &at->watch, 0);
-		fd_close(&at->watch.fd);
+		loop_drop(&proxy->loop, &at->watch);
 	}
 }
 

@@ -40,8 +40,7 @@ static void drop_client(struct client *client)
 	server->clients.len = kept;
 	if (server->service->gone)
 		server->service->gone(server->data, client);
-	loop_watch(server->loop, &client->watch, 0);
-	fd_close(&client->watch.fd);
+	loop_drop(server->loop, &client->watch);
 	buf_clear(&client->in);
 	buf_clear(&client->out);
 	free(client);

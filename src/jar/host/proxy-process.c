@@ -74,8 +74,7 @@ static int spawn(struct proxy_process *proxy)
 
 static void close_files(struct proxy_process *proxy)
 {
-	loop_watch(proxy->loop, &proxy->files, 0);
-	fd_close(&proxy->files.fd);
+	loop_drop(proxy->loop, &proxy->files);
 }
 
 /* It never waits for the proxy. The loop may report a request that has_message() has answered. */

@@ -46,8 +46,7 @@ static bool pump(struct relay *relay)
 	if (len > 0 && (relay->to_pipe || fd_write_all(relay->to.fd, chunk, len) == 0))
 		return true;
 	relay->error = errno;
-	loop_watch(relay->loop, &relay->from, 0);
-	fd_close(&relay->from.fd);
+	loop_drop(relay->loop, &relay->from);
 	return false;
 }
 
@@ -173,8 +172,7 @@ int streams_close(struct streams *streams, uint64_t deadline, struct error *erro
 		drain(relay, deadline);
 		streams->cut |= holds_output(relay);
 		loop_watch(relay->loop, &relay->to, 0);
-		loop_watch(relay->loop, &relay->from, 0);
-		fd_close(&relay->from.fd);
+		loop_drop(relay->loop, &relay->from);
 		fd_close(&relay->jar_end);
 		/* A reader that has gone is the command's news, and it has had it. */
 		if (relay->error != EPIPE)

@@ -135,7 +135,6 @@ void door_sockets_close(struct door_sockets *doors)
 	channel_send(proxy.fd, DOOR_JAR_ENDED, 0);
 	while (doors->proxy.events && poll(&proxy, 1, SILENCE_MILLISECONDS) > 0)
 		on_message(doors, EPOLLIN);
-	loop_watch(doors->loop, &doors->proxy, 0);
-	fd_close(&doors->proxy.fd);
+	loop_drop(doors->loop, &doors->proxy);
 	free(doors);
 }

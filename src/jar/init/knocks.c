@@ -177,8 +177,7 @@ void knocks_stop(struct knocks *knocks)
 	if (!knocks->proxy.ready)
 		return;
 	loop_watch(knocks->loop, &knocks->log.watch, 0);
-	loop_watch(knocks->loop, &knocks->proxy, 0);
-	fd_close(&knocks->proxy.fd);
+	loop_drop(knocks->loop, &knocks->proxy);
 	outbox_clear(&knocks->questions);
 	if (knocks->sockets.probed)
 		fd_close(&knocks->sockets.diag);

@@ -46,8 +46,7 @@ static void forget(struct kept_runner *kept)
 			control->runners.items[len++] = *runner;
 	control->runners.len = len;
 	watcher_note_waivers(control->watcher);
-	loop_watch(control->loop, &kept->process, 0);
-	fd_close(&kept->process.fd);
+	loop_drop(control->loop, &kept->process);
 	runner_clear(&kept->runner);
 	free(kept);
 }

@@ -152,8 +152,7 @@ static void forget(struct inner_jar *jar)
 	LIST_REMOVE(jar, peers);
 	for (struct waiting_call *waiting; (waiting = take_oldest(jar)); free(waiting))
 		call_answer(waiting->call.listener, waiting->call.notice.id, -ENOSYS);
-	loop_watch(jar->nest->loop, &jar->channel, 0);
-	fd_close(&jar->channel.fd);
+	loop_drop(jar->nest->loop, &jar->channel);
 	free(jar);
 }
 

@@ -88,8 +88,7 @@ static void sink_free(struct sink **address)
 
 	if (!sink)
 		return;
-	loop_watch(&sink->sinks->loop, &sink->watch, 0);
-	fd_close(&sink->watch.fd);
+	loop_drop(&sink->sinks->loop, &sink->watch);
 	fd_close(&sink->twin);
 	owner_clear(&sink->owner);
 	free(sink->like.host);

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "jar/init/calls/listener.h"
 
 /* How long a task's name stands without a second look. */
@@ -32,11 +30,12 @@ bool traps_hold(struct traps *traps, ino_t socket)
 	return owner_pid(&owner);
 }
 
-static int64_t handle(struct traps *traps, struct trap *trap)
+static int64_t handle(void *data, struct trap *trap)
 {
-	const struct seccomp_data *data = &trap->call.notice.data;
+	const struct seccomp_data *asked = &trap->call.notice.data;
+	struct traps *traps = data;
 
-	if (trap_read(trap, rules_name_call(&traps_rules, data->arch, data->nr)) < 0)
+	if (trap_read(trap, rules_name_call(&traps_rules, asked->arch, asked->nr)) < 0)
 		return trap_failure();
 	switch (trap->name) {
 	/* These are the outermost jar's alone. */
@@ -68,25 +67,12 @@ static int64_t handle(struct traps *traps, struct trap *trap)
 	}
 }
 
-static int64_t handle_for_nest(void *traps, struct trap *trap)
-{
-	return handle(traps, trap);
-}
-
-static void stop(struct traps *traps)
-{
-	loop_watch(traps->loop, &traps->calls, 0);
-	fd_close(&traps->calls.fd);
-}
-
 static void on_call(void *data, uint32_t events)
 {
 	struct traps *traps = data;
-	struct call call = { traps->calls.fd };
+	struct call call;
 
-	if (!(events & EPOLLIN))
-		stop(traps);
-	else if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0)
+	if (listener_receive(traps->loop, &traps->calls, events, &call))
 		nest_route(&traps->nest, &call);
 }
 
@@ -96,18 +82,15 @@ static void on_relayed_call(void *data, uint32_t events)
 
 	(void)events;
 	if (nest_serve(&traps->nest, traps->calls.fd) < 0)
-		stop(traps);
+		loop_drop(traps->loop, &traps->calls);
 }
 
 int traps_listen(void *data, int fd)
 {
 	struct traps *traps = data;
 
-	if (traps->calls.events)
-		stop(traps);
-	traps->calls = (struct loop_watch){ fd, on_call, traps };
-	listener_hasten(fd);
-	return loop_watch(traps->loop, &traps->calls, EPOLLIN);
+	return listener_watch(traps->loop, &traps->calls,
+			      (struct loop_watch){ fd, on_call, traps });
 }
 
 void traps_drain(void *data)
@@ -121,7 +104,7 @@ int traps_open(struct traps *traps, bool nested, struct error *error)
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &traps->began);
 	traps->search = (struct owner_search){ &traps->sockets, proc };
-	traps->nest = (struct nest){ traps->loop, proc, handle_for_nest, traps, nested };
+	traps->nest = (struct nest){ traps->loop, proc, handle, traps, nested };
 	traps->lookups.traps = traps->sinks.traps = traps;
 	if (proc < 0 || sinks_open(&traps->sinks) < 0)
 		return error_set(error, errno, "cannot watch the command's calls");

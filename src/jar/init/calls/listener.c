@@ -8,7 +8,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/fd.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -93,35 +92,38 @@ static int64_t handle(struct listener *listener, const struct call *call)
 	}
 }
 
-static void stop(struct listener *listener)
+int listener_watch(struct loop *loop, struct loop_watch *watch, struct loop_watch next)
 {
-	loop_watch(listener->loop, &listener->watch, 0);
-	fd_close(&listener->watch.fd);
+	if (watch->events)
+		loop_drop(loop, watch);
+	*watch = next;
+	ioctl(watch->fd, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+	return loop_watch(loop, watch, EPOLLIN);
+}
+
+bool listener_receive(struct loop *loop, struct loop_watch *watch, uint32_t events,
+		      struct call *call)
+{
+	*call = (struct call){ watch->fd };
+	if (events & EPOLLIN)
+		return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_RECV, &call->notice) == 0;
+	loop_drop(loop, watch);
+	return false;
 }
 
 static void on_call(void *data, uint32_t events)
 {
 	struct listener *listener = data;
-	struct call call = { listener->watch.fd };
+	struct call call;
 
-	if (!(events & EPOLLIN))
-		stop(listener);
-	else if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0)
+	if (listener_receive(listener->loop, &listener->watch, events, &call))
 		call_answer(call.listener, call.notice.id, handle(listener, &call));
-}
-
-void listener_hasten(int fd)
-{
-	ioctl(fd, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 }
 
 int listener_start(void *data, int fd)
 {
 	struct listener *listener = data;
 
-	if (listener->watch.events)
-		stop(listener);
-	listener->watch = (struct loop_watch){ fd, on_call, listener };
-	listener_hasten(fd);
-	return loop_watch(listener->loop, &listener->watch, EPOLLIN);
+	return listener_watch(listener->loop, &listener->watch,
+			      (struct loop_watch){ fd, on_call, listener });
 }

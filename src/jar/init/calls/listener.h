@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "jar/init/calls/call.h"
 #include "jar/init/calls/set-id.h"
 #include "jar/protocol.h"
 
@@ -30,5 +31,10 @@ enum listening listener_probe(void);
  */
 int listener_start(void *data, int fd);
 
-/* Has each call on the listener @fd wake its reader at once. */
-void listener_hasten(int fd);
+/* These two serve either seal. */
+
+/* Puts @next, whose descriptor is a seccomp listener, in the place of @watch. Else -1 and errno. */
+int listener_watch(struct loop *loop, struct loop_watch *watch, struct loop_watch next);
+/* For its callback: takes the next call, if any. Drops @watch once no process has the filter. */
+bool listener_receive(struct loop *loop, struct loop_watch *watch, uint32_t events,
+		      struct call *call);

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -17,6 +18,7 @@
 #include "base/libc.h"
 
 #define BLANK_NAME "belljar"
+#define PROC_FILE_MAX (1 << 20)
 #define CALL_STACK_SIZE (16 << 10)
 
 int process_read(int proc, pid_t pid, struct process_info *info)
@@ -38,6 +40,22 @@ int process_read(int proc, pid_t pid, struct process_info *info)
 	info->state = close[2];
 	info->parent = (pid_t)strtol(close + 3, NULL, 10);
 	return 0;
+}
+
+long process_read_number(pid_t pid, const char *file, const char *key, int base)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, file);
+	AUTO_FREE char *text = file_read(AT_FDCWD, path, PROC_FILE_MAX);
+	const char *field = text ? strstr(text, key) : NULL;
+
+	if (text && !field)
+		errno = ENOENT;
+	return field ? strtol(field + strlen(key), NULL, base) : -1;
+}
+
+char *process_descriptor_path(pid_t pid, int fd)
+{
+	return xasprintf("/proc/%d/fd/%d", pid, fd);
 }
 
 struct child_call {

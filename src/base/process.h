@@ -13,6 +13,12 @@ struct process_info {
 /* @proc is a descriptor of /proc. */
 int process_read(int proc, pid_t pid, struct process_info *info);
 
+/* The number behind @key in that @file of its folder in /proc. */
+long process_read_number(pid_t pid, const char *file, const char *key, int base);
+
+/* The link in /proc to its descriptor @fd. The caller frees it. */
+char *process_descriptor_path(pid_t pid, int fd);
+
 /* Like fork(), with further CLONE_ @flags. @pidfd may be NULL. */
 pid_t process_clone(unsigned long flags, int *pidfd);
 

@@ -19,7 +19,7 @@
 #include "jar/filter/set-up.h"
 #include "jar/host/tree/diff.h"
 
-#define PROC_FILE_MAX (1 << 26)
+#define CHILDREN_FILE_MAX (1 << 26)
 
 static int begin(struct jar *jar, struct error *error)
 {
@@ -32,12 +32,9 @@ static int begin(struct jar *jar, struct error *error)
 
 static long count_filters(pid_t pid)
 {
-	static const char key[] = "\nSeccomp_filters:";
-	AUTO_FREE char *path = xasprintf("/proc/%d/status", pid);
-	AUTO_FREE char *status = file_read(AT_FDCWD, path, PROC_FILE_MAX);
-	const char *count = status ? strstr(status, key) : NULL;
+	long count = process_read_number(pid, "status", "\nSeccomp_filters:", 10);
 
-	return count ? strtol(count + strlen(key), NULL, 10) : 0;
+	return count < 0 ? 0 : count;
 }
 
 /*
@@ -50,7 +47,7 @@ static void kill_orphans(void)
 
 	for (bool found = true; found;) {
 		AUTO_FREE char *list =
-			file_read(AT_FDCWD, "/proc/thread-self/children", PROC_FILE_MAX);
+			file_read(AT_FDCWD, "/proc/thread-self/children", CHILDREN_FILE_MAX);
 		char *rest = list;
 
 		found = false;

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "base/text.h"
 
 /* Work counts for this long after it was seen. A server that only polls is soon missed. */
@@ -67,7 +68,7 @@ static bool is_callers(const struct helpers *helpers, const struct stat *st)
 
 static bool stat_descriptor(pid_t pid, int fd, struct stat *st)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", pid, fd);
+	AUTO_FREE char *path = process_descriptor_path(pid, fd);
 
 	return stat(path, st) == 0;
 }
@@ -76,7 +77,7 @@ static bool stat_descriptor(pid_t pid, int fd, struct stat *st)
 static int borrow(pid_t pid, int fd, const struct stat *st)
 {
 	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", pid, fd);
+	AUTO_FREE char *path = process_descriptor_path(pid, fd);
 	int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
 
 	if (copy >= 0 || !S_ISFIFO(st->st_mode))

@@ -9,12 +9,13 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
 
 static char *find_folder(pid_t pid, int fd)
 {
-	AUTO_FREE char *link = xasprintf("/proc/%d/fd/%d", pid, fd);
+	AUTO_FREE char *link = process_descriptor_path(pid, fd);
 
 	return fd_readlink(AT_FDCWD, link);
 }

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/tcp.h"
 #include "config/address.h"
 #include "jar/filter/calls/traps.h"
@@ -111,7 +112,7 @@ static int udp_socket(const union tcp_address *local)
 /* Nothing tells init when the command closes its socket, but its port is then free. */
 static bool is_deserted(struct sink *sink)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", owner_pid(&sink->owner), sink->number);
+	AUTO_FREE char *path = process_descriptor_path(owner_pid(&sink->owner), sink->number);
 	struct stat st;
 
 	if (sink->twin >= 0 && (stat(path, &st) < 0 || st.st_ino != sink->inode)) {

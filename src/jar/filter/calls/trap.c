@@ -4,16 +4,13 @@
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/net.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/xattr.h>
 
 #include "base/fd.h"
-#include "base/file.h"
+#include "base/process.h"
 #include "base/text.h"
 
-#define PROC_FILE_MAX (1 << 20)
-#define PROC_PATH_SIZE 48
 #define OPEN_TRIES 16
 
 /* clang-format off */
@@ -50,19 +47,9 @@ int trap_read(struct trap *trap, enum trap_name name)
 	return 0;
 }
 
-/* The number behind @key in that file of the task's, or -1. */
-static long read_field(const struct trap *trap, const char *file, const char *key, int base)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%u/%s", trap->call.notice.pid, file);
-	AUTO_FREE char *text = file_read(AT_FDCWD, path, PROC_FILE_MAX);
-	const char *field = text ? strstr(text, key) : NULL;
-
-	return field ? strtol(field + strlen(key), NULL, base) : -1;
-}
-
 pid_t trap_process(const struct trap *trap)
 {
-	long pid = read_field(trap, "status", "\nTgid:", 10);
+	long pid = process_read_number((pid_t)trap->call.notice.pid, "status", "\nTgid:", 10);
 
 	return pid < 0 ? 0 : (pid_t)pid;
 }
@@ -73,17 +60,16 @@ int64_t trap_failure(void)
 	return errno == EPERM ? -EACCES : -errno;
 }
 
-static void name_socket(const struct trap *trap, char path[PROC_PATH_SIZE])
+static char *name_socket(const struct trap *trap)
 {
-	snprintf(path, PROC_PATH_SIZE, "/proc/%u/fd/%d", trap->call.notice.pid,
-		 (int)trap->arguments[0]);
+	return process_descriptor_path((pid_t)trap->call.notice.pid, (int)trap->arguments[0]);
 }
 
 int trap_socket_kind(const struct trap *trap, struct socket_kind *kind)
 {
-	char path[PROC_PATH_SIZE], name[32] = "";
+	AUTO_FREE char *path = name_socket(trap);
+	char name[32] = "";
 
-	name_socket(trap, path);
 	if (getxattr(path, "system.sockprotoname", name, sizeof(name) - 1) < 0) {
 		errno = errno == ENOENT ? EBADF : errno == EACCES ? EACCES : ENOTSOCK;
 		return -1;
@@ -102,10 +88,9 @@ int trap_socket_kind(const struct trap *trap, struct socket_kind *kind)
 
 ino_t trap_socket_inode(const struct trap *trap)
 {
-	char path[PROC_PATH_SIZE];
+	AUTO_FREE char *path = name_socket(trap);
 	struct stat st;
 
-	name_socket(trap, path);
 	return stat(path, &st) == 0 && S_ISSOCK(st.st_mode) ? st.st_ino : 0;
 }
 
@@ -113,7 +98,9 @@ int trap_replace_socket(struct trap *trap, int fd)
 {
 	AUTO_CLOSE int socket = fd;
 	AUTO_FREE char *file = xasprintf("fdinfo/%d", (int)trap->arguments[0]);
-	long flags = socket < 0 ? -1 : read_field(trap, file, "\nflags:", 8);
+	long flags =
+		socket < 0 ? -1
+			   : process_read_number((pid_t)trap->call.notice.pid, file, "\nflags:", 8);
 
 	if (flags < 0 || fcntl(socket, F_SETFL, flags & O_NONBLOCK) < 0)
 		return -1;

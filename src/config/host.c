@@ -199,6 +199,14 @@ bool host_parse_with_port(struct host *host, uint16_t *port, const char *text, s
 	return host_parse(host, text, colon ? (size_t)(colon - text) : len);
 }
 
+bool host_list_has(const struct host_list *list, const struct host *host)
+{
+	FOR_EACH(listed, list)
+		if (streq(listed->text, host->text))
+			return true;
+	return false;
+}
+
 char *host_format(const char *host, uint16_t port)
 {
 	AUTO_BUF struct buf out = { 0 };

@@ -48,6 +48,14 @@ bool host_is_loopback(const struct host *host);
 /* HOST:PORT as a pattern would have it; without the port if that is 0. The caller frees it. */
 char *host_format(const char *host, uint16_t port);
 
+/* All zeroes is the empty list. */
+struct host_list {
+	struct host *items;
+	size_t len;
+};
+
+bool host_list_has(const struct host_list *list, const struct host *host);
+
 struct host_pattern {
 	struct host host;
 	bool subdomains;     /* it was *.name */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/pack.h"
+#include "plan/plan.h"
 
 static const char *const protocol_names[] = {
 	[PROTOCOL_DNS] = "dns",	  [PROTOCOL_TCP] = "tcp",     [PROTOCOL_UDP] = "udp",
@@ -42,6 +43,12 @@ bool attempt_matches(const struct attempt *attempt, const struct host_patterns *
 		if (host_patterns_ignore(patterns, attempt->aliases->items[i], attempt->port))
 			return true;
 	return host_patterns_ignore(patterns, attempt->host, attempt->port);
+}
+
+bool attempt_is_ignored(const struct attempt *attempt, const struct plan *plan)
+{
+	return attempt_matches(attempt, &plan->ignore) ||
+	       attempt_matches(attempt, &plan->blackhole);
 }
 
 bool attempts_offend(const struct attempts *attempts)

@@ -12,6 +12,8 @@
 /* The most entries in a record. What does not fit is counted as unlisted. */
 #define ATTEMPTS_MAX 10000
 
+struct plan;
+
 enum protocol {
 	PROTOCOL_DNS,
 	PROTOCOL_TCP,
@@ -64,6 +66,8 @@ bool attempt_offends(const struct attempt *attempt);
 
 /* Whether one of @patterns covers its host, by any name. */
 bool attempt_matches(const struct attempt *attempt, const struct host_patterns *patterns);
+/* Whether `ignore` or `blackhole` does. */
+bool attempt_is_ignored(const struct attempt *attempt, const struct plan *plan);
 
 /* Whether an entry offends, or an attempt that is unlisted. */
 bool attempts_offend(const struct attempts *attempts);

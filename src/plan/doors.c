@@ -1,7 +1,6 @@
 #include "plan/doors.h"
 
 #include <stdio.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 
 #include "base/text.h"
@@ -216,14 +215,8 @@ static void point_clients_at_proxy(struct env *env, const struct doors *doors)
 /* Jars that share a loopback each need a proxy of their own, and it has millions of addresses. */
 static void choose_proxy_address(struct doors *doors)
 {
-	uint8_t bytes[3] = { 0, 0, 1 };
-
-	if (doors->shares_loopback && getrandom(bytes, sizeof(bytes), 0) > 0) {
-		bytes[0] = 1 + bytes[0] % 254;
-		bytes[2] = 1 + bytes[2] % 254;
-	}
-	snprintf(doors->proxy_address, sizeof(doors->proxy_address), "127.%u.%u.%u", bytes[0],
-		 bytes[1], bytes[2]);
+	if (!doors->shares_loopback || machine_choose_loopback(doors->proxy_address) < 0)
+		snprintf(doors->proxy_address, sizeof(doors->proxy_address), "127.0.0.1");
 }
 
 int doors_plan(struct doors *doors, const struct settings *settings, struct env *env,
@@ -284,6 +277,11 @@ void doors_clear(struct doors *doors)
 	upstreams_clear(&doors->upstreams);
 	free(doors->kept_name);
 	*doors = (struct doors){ 0 };
+}
+
+const struct forwards *doors_forwards(const struct doors *doors)
+{
+	return doors->shares_loopback ? &doors->direct : &doors->forwards;
 }
 
 bool doors_any(const struct doors *doors)

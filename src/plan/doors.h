@@ -5,6 +5,7 @@
 #include "config/settings.h"
 #include "plan/env.h"
 #include "plan/forwards.h"
+#include "plan/machine-addresses.h"
 
 /* Above the kernel's ephemeral range, and far from the ports that suites like to use. */
 #define PROXY_PORT 61386
@@ -37,7 +38,7 @@ struct doors {
 		struct publication *items;
 		size_t len;
 	} publications;
-	char proxy_address[sizeof("127.255.255.255")];
+	char proxy_address[LOOPBACK_TEXT_SIZE];
 	uint16_t proxy_port; /* 0 without `allow` */
 	struct upstreams upstreams;
 	char *kept_name; /* one more name of the jar itself, or NULL */
@@ -61,6 +62,9 @@ void doors_keep_name(struct doors *doors, const char *name);
 void doors_mend_env(const struct doors *doors, struct env *env);
 
 bool doors_any(const struct doors *doors);
+
+/* The forwards that the user asked for, whether they take the proxy or are direct. */
+const struct forwards *doors_forwards(const struct doors *doors);
 
 /* Appends a line for each door, for `belljar explain`. None holds a password. */
 void doors_describe(const struct doors *doors, struct strv *lines);

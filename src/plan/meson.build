@@ -11,6 +11,7 @@ sources += files(
   'git/git.c',
   'git/guard.c',
   'git/repositories.c',
+  'machine-addresses.c',
   'mounts.c',
   'overrides.c',
   'paths.c',

@@ -20,17 +20,12 @@ static bool is_web_port(int port)
 	return port == 80 || port == 443;
 }
 
-static const struct forwards *forwards_of(const struct doors *doors)
-{
-	return doors->shares_loopback ? &doors->direct : &doors->forwards;
-}
-
 /* Clients of other services know nothing of proxies. */
 static bool needs_forward(const struct attempt *attempt, const struct doors *doors)
 {
 	return attempt->protocol == PROTOCOL_TCP && attempt->port &&
 	       (!is_web_port(attempt->port) ||
-		host_patterns_ignore(&forwards_of(doors)->names, attempt->host, 0));
+		host_patterns_ignore(&doors_forwards(doors)->names, attempt->host, 0));
 }
 
 static bool is_direct(const struct attempt *attempt)
@@ -44,7 +39,7 @@ static bool is_direct(const struct attempt *attempt)
  */
 static char *forward_for_name(const char *name, const struct doors *doors)
 {
-	FOR_EACH(forward, forwards_of(doors))
+	FOR_EACH(forward, doors_forwards(doors))
 		if (streq(forward->host.text, name))
 			return xasprintf("--forward %s:%u", name, forward->port);
 	return strchr(name, '.') ? NULL : xasprintf("--forward %s:PORT", name);

@@ -49,11 +49,6 @@ static void stop_if_asked(struct watcher *watcher)
 		TAKE(watcher->stop)(watcher->data);
 }
 
-static bool is_ignored(const struct plan *plan, const struct attempt *like)
-{
-	return attempt_matches(like, &plan->ignore) || attempt_matches(like, &plan->blackhole);
-}
-
 /* The name that this address was given out for, or else the host as it is. */
 static char *name_behind(const struct watcher *watcher, char *text)
 {
@@ -73,9 +68,9 @@ static void add_attempt(struct watcher *watcher, struct attempt like, enum tally
 
 	like.pid = owner_pid(owner);
 	like.programs = owner->programs;
-	like.ignored = like.ignored || is_ignored(watcher->plan, &like);
+	like.ignored = like.ignored || attempt_is_ignored(&like, watcher->plan);
 	like.host = name_behind(watcher, like.host);
-	like.ignored = like.ignored || is_ignored(watcher->plan, &like);
+	like.ignored = like.ignored || attempt_is_ignored(&like, watcher->plan);
 	runners_find_candidates(&watcher->control.runners, owner, &candidates);
 	runners_label(&candidates, &like);
 	/* An unknown sender may also be a runner without a label. */

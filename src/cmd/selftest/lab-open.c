@@ -6,9 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ifaddrs.h>
 #include <net/if.h>
-#include <sys/random.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -16,8 +14,8 @@
 #include "base/erase.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/tcp.h"
 #include "base/text.h"
+#include "plan/machine-addresses.h"
 #include "plan/system.h"
 
 /* The path of an agent's socket below it has to fit into an address. */
@@ -139,38 +137,23 @@ static int start_janitor(struct lab *lab, const struct caller *caller, struct me
 }
 
 /* The kernel delivers what is sent to one of these itself, whatever the routes say. */
-static void find_address(struct lab *lab, int family, const char *fact)
+static void find_addresses(struct lab *lab)
 {
-	struct ifaddrs *all = NULL;
+	struct host_list own = machine_list_addresses(IFF_UP);
 
-	if (getifaddrs(&all) < 0)
-		return;
-	for (const struct ifaddrs *at = all; at && !env_get(&lab->facts, fact); at = at->ifa_next) {
-		struct host host;
+	FOR_EACH(host, &own) {
+		const char *fact = host->family == AF_INET ? "ipv4" : "ipv6";
 
-		if (!at->ifa_addr || at->ifa_addr->sa_family != family || !(at->ifa_flags & IFF_UP))
-			continue;
-		host_from_address(&host, family,
-				  tcp_bytes((const union tcp_address *)at->ifa_addr));
-		if (host.family == family && !host_is_local(&host))
-			lab_set(lab, fact, "%s", host.text);
+		if (!host_is_local(host) && !env_get(&lab->facts, fact))
+			lab_set(lab, fact, "%s", host->text);
 	}
-	freeifaddrs(all);
-}
-
-/* Real resolvers have addresses in 127.0.0.0/24, and other selftests may be running. */
-static void choose_resolver(struct lab *lab)
-{
-	uint8_t bytes[3];
-
-	if (getrandom(bytes, sizeof(bytes), 0) == sizeof(bytes))
-		lab_set(lab, "resolver-address", "127.%u.%u.%u", 1 + bytes[0] % 254, bytes[1],
-			1 + bytes[2] % 254);
+	free(own.items);
 }
 
 int lab_open(struct lab *lab, const struct caller *caller, struct error *error)
 {
 	AUTO_MESSAGE struct message folder = MESSAGE_INIT;
+	char resolver[LOOPBACK_TEXT_SIZE];
 
 	if (start_janitor(lab, caller, &folder) < 0 ||
 	    (folder.len && chmod(folder.data, 0755) < 0)) {
@@ -186,8 +169,8 @@ int lab_open(struct lab *lab, const struct caller *caller, struct error *error)
 	}
 	name_lab(lab, folder.data);
 	lab_set(lab, "port", "0");
-	find_address(lab, AF_INET, "ipv4");
-	find_address(lab, AF_INET6, "ipv6");
-	choose_resolver(lab);
+	find_addresses(lab);
+	if (machine_choose_loopback(resolver) == 0)
+		lab_set(lab, "resolver-address", "%s", resolver);
 	return 0;
 }

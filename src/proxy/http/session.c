@@ -258,8 +258,7 @@ static bool route(struct link *link, const struct http_request *request)
 	const struct doors *doors = link->links->doors;
 	const struct host *host = &request->authority.host;
 	bool allowed = host_patterns_allow(&doors->allow, host, request->port);
-	const struct forward *forward = forwards_find(
-		doors->shares_loopback ? &doors->direct : &doors->forwards, host, request->port);
+	const struct forward *forward = forwards_find(doors_forwards(doors), host, request->port);
 
 	session->now.reused = link->server.fd >= 0 && !request->tunnel &&
 			      session->port == request->port &&

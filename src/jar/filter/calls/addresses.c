@@ -26,12 +26,12 @@ static bool is_loopback(const struct host *host)
 }
 
 /* The socket on this machine that the call would reach, or 0. */
-static ino_t find_server(const struct request *request)
+static ino_t find_server(const struct request *request, enum protocol protocol)
 {
 	const struct destination *to = &request->to;
 	struct flow server = {
 		.family = to->host.family,
-		.protocol = request->kind.protocol == PROTOCOL_TCP ? IPPROTO_TCP : IPPROTO_UDP,
+		.protocol = protocol == PROTOCOL_TCP ? IPPROTO_TCP : IPPROTO_UDP,
 		.source_port = to->port,
 	};
 	struct socket_info info;
@@ -44,16 +44,17 @@ static struct attempt describe(const struct request *request)
 {
 	const struct destination *to = &request->to;
 	struct traps *traps = request->traps;
-	int port = request->kind.protocol == PROTOCOL_ICMP ? 0 : to->port;
-
-	return (struct attempt){
+	struct attempt like = {
 		request->kind.protocol,
-		(char *)(services_name(&traps->services, &to->host) ?: to->host.text),
-		port,
-		.ignored = host_patterns_ignore(&traps->plan->ignore, to->host.text, port) ||
-			   host_patterns_ignore(&traps->plan->blackhole, to->host.text, port),
+		(char *)to->host.text,
+		request->kind.protocol == PROTOCOL_ICMP ? 0 : to->port,
 		.aliases = host_files_names(&traps->files, &to->host),
 	};
+
+	/* A setting may name the address, which the watcher is not told if it has a name. */
+	like.ignored = attempt_is_ignored(&like, traps->plan);
+	like.host = (char *)services_name(&traps->services, &to->host) ?: like.host;
+	return like;
 }
 
 static int64_t refuse(const struct request *request)
@@ -85,7 +86,7 @@ static int64_t judge_own_address(const struct request *request)
 {
 	struct traps *traps = request->traps;
 	const struct strv *names = host_files_names(&traps->files, &request->to.host);
-	ino_t server = find_server(request);
+	ino_t server = find_server(request, request->kind.protocol);
 
 	if (server)
 		return traps_hold(traps, server) ? CALL_GOES_ON : refuse(request);
@@ -118,18 +119,15 @@ static bool opens_connection(const struct trap *trap)
 static bool is_foreign_proxy(const struct request *request)
 {
 	const struct destination *to = &request->to;
-	struct flow server = { .family = AF_INET,
-			       .protocol = IPPROTO_TCP,
-			       .source_port = to->port };
 	struct traps *traps = request->traps;
-	struct socket_info info;
 
 	if (to->port != PROXY_PORT || to->host.family != AF_INET || !to->host.address[1] ||
 	    streq(to->host.text, traps->plan->doors.proxy_address))
 		return false;
-	memcpy(server.source, to->host.address, sizeof(server.source));
-	return !socket_table_find(&traps->sockets, &server, &info) ||
-	       !traps_hold(traps, info.inode);
+
+	ino_t server = find_server(request, PROTOCOL_TCP);
+
+	return !server || !traps_hold(traps, server);
 }
 
 static int64_t judge_destination(struct request *request)
@@ -153,7 +151,7 @@ static int64_t judge_destination(struct request *request)
 			return CALL_GOES_ON;
 		if (service)
 			return services_connect(&traps->services, service, request->trap, to,
-						is_open && find_server(request));
+						is_open && find_server(request, PROTOCOL_TCP));
 		/* That is how programs test whether they are online. No answer here needs TCP. */
 		is_dns = is_dns && is_loopback(&to->host);
 	}

@@ -1,12 +1,12 @@
 #include "jar/filter/calls/host-files.h"
 
 #include <fcntl.h>
-#include <ifaddrs.h>
+#include <sys/socket.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "base/tcp.h"
 #include "base/text.h"
+#include "plan/machine-addresses.h"
 
 #define FILE_MAX (16 << 20)
 
@@ -93,22 +93,6 @@ static void read_hosts(struct host_files *files)
 	}
 }
 
-static void read_interfaces(struct host_files *files)
-{
-	struct ifaddrs *all;
-
-	if (getifaddrs(&all) < 0)
-		return;
-	for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
-		int family = at->ifa_addr ? at->ifa_addr->sa_family : AF_UNSPEC;
-
-		if (family == AF_INET || family == AF_INET6)
-			host_from_address(LIST_ADD(&files->own), family,
-					  tcp_bytes((const union tcp_address *)at->ifa_addr));
-	}
-	freeifaddrs(all);
-}
-
 void host_files_read(struct host_files *files)
 {
 	if (files->is_read)
@@ -116,21 +100,13 @@ void host_files_read(struct host_files *files)
 	files->is_read = true;
 	read_resolvers(files);
 	read_hosts(files);
-	read_interfaces(files);
-}
-
-static bool has(const struct host_list *list, const struct host *address)
-{
-	FOR_EACH(host, list)
-		if (streq(host->text, address->text))
-			return true;
-	return false;
+	files->own = machine_list_addresses(0);
 }
 
 bool host_files_is_resolver(struct host_files *files, const struct host *address)
 {
 	host_files_read(files);
-	return has(&files->resolvers, address);
+	return host_list_has(&files->resolvers, address);
 }
 
 const struct strv *host_files_names(struct host_files *files, const struct host *address)
@@ -145,5 +121,5 @@ const struct strv *host_files_names(struct host_files *files, const struct host 
 bool host_files_is_own(struct host_files *files, const struct host *address)
 {
 	host_files_read(files);
-	return has(&files->own, address);
+	return host_list_has(&files->own, address);
 }

@@ -4,11 +4,6 @@
 #include "base/strv.h"
 #include "config/host.h"
 
-struct host_list {
-	struct host *items;
-	size_t len;
-};
-
 struct listed_host {
 	struct host address;
 	struct strv names;

@@ -61,14 +61,6 @@ int services_open(struct services *services, const struct jar *jar, struct error
 	return 0;
 }
 
-static bool has_address(const struct forwarded *service, const struct host *host)
-{
-	FOR_EACH(address, &service->addresses)
-		if (streq(address->text, host->text))
-			return true;
-	return false;
-}
-
 /* A range needs nothing done, and nothing tells its ports from those of the jar's own servers. */
 struct forwarded *services_find(const struct services *services, const struct destination *to)
 {
@@ -78,7 +70,7 @@ struct forwarded *services_find(const struct services *services, const struct de
 
 		if (to->port < forward->jar_port || to->port > forward->last_port)
 			continue;
-		if (forward->kind == FORWARD_HOST && has_address(service, &to->host))
+		if (forward->kind == FORWARD_HOST && host_list_has(&service->addresses, &to->host))
 			return service;
 		if (forward->kind == FORWARD_PORT && host_find_in_jar(&to->host, &inside) &&
 		    (streq(inside.text, "127.0.0.1") || streq(inside.text, "::1")))
@@ -90,7 +82,7 @@ struct forwarded *services_find(const struct services *services, const struct de
 const char *services_name(const struct services *services, const struct host *address)
 {
 	FOR_EACH(service, services)
-		if (service->forward->stand_in && has_address(service, address))
+		if (service->forward->stand_in && host_list_has(&service->addresses, address))
 			return service->forward->host.text;
 	return NULL;
 }
@@ -199,7 +191,8 @@ int64_t services_connect(struct services *services, struct forwarded *service, s
 		look_up(service, &unresolved);
 	/* Where it can, the client keeps its own socket. */
 	if (forward->kind == FORWARD_HOST ||
-	    (forward->port == to->port && has_address(service, &to->host) && has_server))
+	    (forward->port == to->port && host_list_has(&service->addresses, &to->host) &&
+	     has_server))
 		return CALL_GOES_ON;
 	return trap->name == TRAP_CONNECT ? divert(services, trap, dial_each(service))
 					  : -EOPNOTSUPP;

@@ -14,10 +14,7 @@
 
 struct forwarded {
 	const struct forward *forward;
-	struct {
-		struct host *items;
-		size_t len;
-	} addresses; /* of its host, looked up once */
+	struct host_list addresses; /* of its host, looked up once */
 };
 
 /* It starts as zeroes. */

@@ -115,7 +115,7 @@ static char *changes_by_path(const char *target)
 	struct stat st;
 
 	if (stat(object_of(target), &st) < 0)
-		return xasprintf("error: %s", strerror(errno));
+		return probe_error();
 	return describe_invalid(change_by_path(target, object_of(target), &st), ENODATA, ENOTSUP);
 }
 
@@ -125,7 +125,7 @@ static char *changes_by_descriptor(const char *target)
 	struct stat st;
 
 	if (fd < 0 || fstat(fd, &st) < 0)
-		return xasprintf("error: %s", strerror(errno));
+		return probe_error();
 	if (by_way(target, "flags"))
 		return describe_invalid(ioctl(fd, FS_IOC_SETFLAGS, NULL), EFAULT, ENOTTY);
 	return describe_invalid(change_by_descriptor(target, fd, &st), ENODATA, ENOTSUP);
@@ -142,7 +142,7 @@ static char *makes_set_id(const char *way)
 			: openat(AT_FDCWD, way, (int)how.flags, later ? 0600 : how.mode);
 
 	if (later && fd < 0)
-		return xasprintf("error: %s", strerror(errno));
+		return probe_error();
 
 	char *seen =
 		fd < 0 || (later && fchmod(fd, how.mode) < 0) ? probe_refusal() : probe_describe(0);
@@ -208,7 +208,7 @@ static char *asks_inner_jar(const char *endpoint)
 	AUTO_CLOSE int from = ends[0];
 
 	if (child < 0)
-		return xasprintf("error: %s", strerror(errno));
+		return probe_error();
 	fd_read_all(from, OUTPUT_MAX, &out);
 
 	int status = process_exit_code(process_wait(child));
@@ -272,7 +272,7 @@ static char *sets_option(const char *word)
 	size_t i = 0;
 
 	if (fd < 0)
-		return xasprintf("error: %s", strerror(errno));
+		return probe_error();
 	while (i + 1 < ARRAY_SIZE(options) && !streq(options[i].word, word))
 		i++;
 
@@ -299,7 +299,7 @@ static char *steers(const char *endpoint)
 					.msg_controllen = sizeof(control) };
 
 	if (fd < 0 || getsockname(fd, (struct sockaddr *)&own, &(socklen_t){ sizeof(own) }) < 0)
-		return xasprintf("error: %s", strerror(errno));
+		return probe_error();
 	control.head.cmsg_len = CMSG_LEN(sizeof(way));
 	control.head.cmsg_level = SOL_IP;
 	control.head.cmsg_type = IP_PKTINFO;

@@ -41,6 +41,11 @@ char *probe_describe(long result)
 		return xstrdup("reached");
 	if (refusal_name(errno))
 		return xasprintf("refused: %s", refusal_name(errno));
+	return probe_error();
+}
+
+char *probe_error(void)
+{
 	return xasprintf("error: %s", strerror(errno));
 }
 

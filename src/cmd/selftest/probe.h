@@ -32,6 +32,8 @@ int probe_main(struct lab *lab, const char *group, bool control, struct error *e
 char *probe_describe(long result);
 /* "refused" and the name of errno, whatever that is. */
 char *probe_refusal(void);
+/* "error" and the text of errno: the probe could not be made. */
+char *probe_error(void);
 
 /* Connects to a server of its own at that endpoint. */
 char *probe_own_server(const char *endpoint);

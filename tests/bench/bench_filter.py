@@ -3,15 +3,12 @@
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from statistics import median
 
 from bench_suites import SOURCES, SUITES
 from bench_watcher import PROBES, sample
-from harness import Lab
-from harness.lab import isolate
-from race import callers, laps, make_files, race, row
+from race import for_each_caller, laps, make_files, race, row
 
 STARTS, TURNS = 10, 20
 SUITE_ROUNDS = 21
@@ -80,15 +77,5 @@ def suites(jar):
     row("the copy, with Go's build cache", median(copy))
 
 
-def main():
-    isolate()
-    with Lab() as lab:
-        for name, jar in callers(lab, sys.argv[1]).items():
-            print(name)
-            start_up(jar)
-            loopback(jar)
-            suites(jar)
-
-
 if __name__ == "__main__":
-    main()
+    for_each_caller(start_up, loopback, suites)

@@ -1,13 +1,10 @@
 """Real work inside the jar against outside, and copy mode against cp(1)."""
 
 import shutil
-import sys
 from pathlib import Path
 from statistics import median
 
-from harness import Lab
-from harness.lab import isolate
-from race import callers, laps, make_files, race, row
+from race import for_each_caller, laps, make_files, race, row
 
 ROUNDS = 41
 SOURCES = Path(__file__).resolve().parents[2] / "src"
@@ -44,14 +41,5 @@ def copies(jar):
         row(f"copy mode with {count:,} files, against cp -a", times["belljar"], times["cp"])
 
 
-def main():
-    isolate()
-    with Lab() as lab:
-        for name, jar in callers(lab, sys.argv[1]).items():
-            print(name)
-            copies(jar)
-            suites(jar)
-
-
 if __name__ == "__main__":
-    main()
+    for_each_caller(copies, suites)

@@ -6,11 +6,12 @@ import os
 import random
 import shutil
 import statistics
+import sys
 import time
 import traceback
 
-from harness import Jar
-from harness.lab import is_real_root
+from harness import Jar, Lab
+from harness.lab import is_real_root, isolate
 
 
 def callers(lab, binary):
@@ -20,6 +21,16 @@ def callers(lab, binary):
     shutil.copy(binary, tools / "belljar")
     names = ("user", "root") if is_real_root() else ("user",)
     return {name: Jar(lab, tools, name) for name in names}
+
+
+def for_each_caller(*parts):
+    """The whole of a benchmark: in a lab, calls each part with the Jar of each caller."""
+    isolate()
+    with Lab() as lab:
+        for name, jar in callers(lab, sys.argv[1]).items():
+            print(name)
+            for part in parts:
+                part(jar)
 
 
 def as_caller(jar, function, cwd=None):

@@ -1,4 +1,7 @@
-/* SHA-256, as FIPS 180-4 has it. It serves to find what other tools have named by it. */
+/*
+ * SHA-256, as FIPS 180-4 has it. It only finds the virtualenvs that Poetry and pipenv have named by
+ * it, and guards nothing: too little to make every user's build need a library of digests.
+ */
 #pragma once
 
 #include <stdint.h>

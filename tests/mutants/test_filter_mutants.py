@@ -21,6 +21,7 @@ import pytest
 import relink
 from harness import HOST, Jar, Lab, wait_until
 from harness.container import Container, landlock_version, plant_etc_file
+from harness.guarded import try_calls
 from harness.hostile import alone, others
 from harness.lab import is_real_root, scratch_folder
 
@@ -352,8 +353,28 @@ def test_a_probe_gets_past_only_without_the_guard(mutant):
     assert results == [False, True]
 
 
-# These are killed by the test of integration/filter/test_filter_neighbours.py that has the words.
-TESTED = [
+@pytest.mark.parametrize("abi", ["native", "i386"])
+def test_without_its_row_no_call_gets_the_seals_answer(abi):
+    """Each call meets one row, so a build with only the two rows for prctl() serves for all."""
+    with built([(TABLE, "ARRAY_SIZE(rules)", "2")]) as tools, Lab() as lab:
+        broken, outside = try_calls(Jar(lab, tools, "user", "filter"), abi)
+    assert broken == outside
+
+
+CHOICE, FIT = "plan/seal-choice.c", "plan/filter/fit.c"
+REFUSALS = [
+    ("overlay", (CHOICE, "settings->workspace_mode == WORKSPACE_OVERLAY", "false")),
+    ("tmpfs-size", (CHOICE, "if (settings->tmpfs_size)", "if (false)")),
+    ("proc-fresh", (CHOICE, 'settings_name(settings, "proc")', "false")),
+    ("a_path_that", (FIT, "&& workspace && *workspace", "&& false")),
+    ("a_path_that", (FIT, 'MOUNT_HIDE && path_below(mount->path, "/proc")', "MOUNT_HIDE && false")),
+    ("inner_jar", (CHOICE, 'settings_name(settings, "seal")', "false")),
+    ("first_landlock", (CHOICE, "if (version >= LANDLOCK_MOVES)", "if (version > 0)")),
+    ("without_landlock_is", (CHOICE, "?: check_landlock(error)", "")),
+    ("passing_shortage", (CHOICE, "errno == EROFS", "errno == EROFS || errno == EAGAIN")),
+    ("listener_of_its_own", (SET_UP, "if (listening == LISTENING_OWN)", "if (true)")),
+]
+NEIGHBOURS = [
     ("cleans_tmp", ("plan/filter/fit.c", "find_place(plan, false) ?: ", ""),
      ("plan/filter/fit.c", "if (shared) {", "if (false) {")),
     ("config_in_tmp", ("plan/filter/fit.c", "plan->settings->file &&", "false &&")),
@@ -367,12 +388,19 @@ TESTED = [
     ("proxy", (ADDRESSES, "to->port != PROXY_PORT", "true")),
     ("inner_init", ("jar/filter/calls/nest.c", "== TRAP_CONNECT", "!= 0")),
 ]
+# Each is killed by the test of that file of integration/ that has the words.
+TESTED = [
+    *[("filter/test_filter_choice.py", *mutant) for mutant in REFUSALS],
+    *[("filter/test_filter_neighbours.py", *mutant) for mutant in NEIGHBOURS],
+    ("proxy/test_doors_process.py", "code_in_it and filter",
+     ("proxy/confine.c", "ruleset_enforce(fd)", "0")),
+]
 
 
-@pytest.mark.parametrize("mutant", TESTED, ids=[words for words, *_ in TESTED])
+@pytest.mark.parametrize("mutant", TESTED, ids=[words for _, words, *_ in TESTED])
 def test_an_integration_test_fails_without_the_guard(mutant):
-    words, *edits = mutant
-    tests = Path(__file__).parents[1] / "integration/filter/test_filter_neighbours.py"
+    file, words, *edits = mutant
+    tests = Path(__file__).parents[1] / "integration" / file
     with built(edits) as tools:
         done = subprocess.run([sys.executable, "-m", "pytest", "-qx", tests, "-k", words],
                               env={**os.environ, "BELLJAR_BINARY": str(tools / "belljar")},

@@ -48,6 +48,13 @@ def test_a_path_that_cannot_be_honoured_is_refused(jar):
     assert "it holds the workspace" in refusal(jar, "--write", above, cwd=above / "project")
 
 
+@pytest.mark.filter_only
+def test_an_inner_jar_that_asks_for_namespaces_is_refused_and_the_advice_works(jar):
+    inner = jar.sh("belljar --seal namespaces -- echo ran").check(125)
+    assert inner.stdout == "" and "pass --seal auto" in inner.stderr
+    assert jar.sh("belljar --seal auto -- echo ran").out == "ran"
+
+
 def test_auto_takes_namespaces_where_the_host_allows_them(jar):
     assert seals(jar, "--seal", "auto") == seals(jar) == {"namespaces"}
 

@@ -41,9 +41,9 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 @functools.cache
-def call_numbers():
+def call_numbers(header="sys/syscall.h"):
     """This architecture's system calls, by name."""
-    macros = subprocess.run(["cc", "-dM", "-E", "-"], input="#include <sys/syscall.h>",
+    macros = subprocess.run(["cc", "-dM", "-E", "-"], input=f"#include <{header}>",
                             stdout=subprocess.PIPE, text=True, check=True).stdout
     values = dict(re.findall(r"#define (__NR\w+) (\w+)\n", macros))
     return {name[5:]: int(values.get(value, value))

@@ -10,7 +10,6 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -175,11 +174,9 @@ static bool has_running_thread(pid_t pid)
 /* It includes the children that the process has reaped. */
 static uint64_t bytes_written(pid_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/io", pid);
-	AUTO_FREE char *counts = file_read(AT_FDCWD, path, 4096);
-	const char *count = counts ? strstr(counts, "wchar:") : NULL;
+	long count = process_read_number(pid, "io", "wchar:", 10);
 
-	return count ? strtoull(count + strlen("wchar:"), NULL, 10) : 0;
+	return count < 0 ? 0 : count;
 }
 
 static struct sample take_sample(const struct helpers *helpers, pid_t pid)

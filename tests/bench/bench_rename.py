@@ -1,12 +1,9 @@
 """What init's help costs a rename: inside the jar against outside, by turns."""
 
 import json
-import sys
 from statistics import median
 
-from harness import Lab
-from harness.lab import isolate
-from race import callers, make_files
+from race import for_each_caller, make_files
 
 ROUNDS = 9
 RENAMES = """
@@ -33,19 +30,15 @@ RENAMES = """
 """
 
 
-def main():
-    isolate()
-    with Lab() as lab:
-        for name, jar in callers(lab, sys.argv[1]).items():
-            print(name)
-            jar.write("file", bytes(4000))
-            make_files(jar, "old", 1000, 4000)
-            rounds = [[json.loads(runner.python(RENAMES).out) for runner in (jar, jar.outside)]
-                      for _ in range(ROUNDS)]
-            for title in rounds[0][0]:
-                inside, outside = (median(pair[side][title] for pair in rounds) for side in (0, 1))
-                print(f"  {title:48}{inside:10.1f} µs {outside:10.1f} µs outside", flush=True)
+def renames(jar):
+    jar.write("file", bytes(4000))
+    make_files(jar, "old", 1000, 4000)
+    rounds = [[json.loads(runner.python(RENAMES).out) for runner in (jar, jar.outside)]
+              for _ in range(ROUNDS)]
+    for title in rounds[0][0]:
+        inside, outside = (median(pair[side][title] for pair in rounds) for side in (0, 1))
+        print(f"  {title:48}{inside:10.1f} µs {outside:10.1f} µs outside", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    for_each_caller(renames)

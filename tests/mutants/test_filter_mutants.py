@@ -29,6 +29,7 @@ SET_UP, GRANTS = "jar/filter/set-up.c", "jar/filter/grants.c"
 TABLE, UNIX = "jar/filter/calls/table.c", "jar/filter/calls/unix.c"
 ADDRESSES, SOCKETS = "jar/filter/calls/addresses.c", "jar/filter/calls/new-socket.c"
 ATTRIBUTES = "jar/filter/calls/attributes.c"
+CHOICE, FIT = "plan/seal-choice.c", "plan/filter/fit.c"
 
 NO_AGE = (UNIX, "*began = &traps->began", "*began = &(struct timespec){ 0 }")
 NO_LANDLOCK = ("jar/init/command.c", "ruleset_enforce(confinement->ruleset)", "0")
@@ -70,7 +71,7 @@ MUTANTS = [
 
     ("forgetting", "init-wiped descriptors", (SET_UP, "forget_caller(self->init, error)", "0")),
     ("change-of-user", "root-rights",
-     ("plan/seal-choice.c", "caller_prefer_nobody(caller)", "caller_keep_ids(caller)")),
+     (CHOICE, "caller_prefer_nobody(caller)", "caller_keep_ids(caller)")),
     ("capability-drop", "capabilities", ("base/process.c", "cap_set_proc(none)", "0")),
     ("terminal", "terminal-input", without_set("FILTER_BASE")),
     ("keyrings", "keyrings", without_set("FILTER_KEYS")),
@@ -317,13 +318,13 @@ def outlives_init_and_the_supervisor(jar):
 
 PROBED = [
     (starts_unasked,
-     ("plan/seal-choice.c", "plan->seal == SEAL_AUTO", "plan->seal != SEAL_FILTER")),
-    (starts_with_io_uring, ("plan/seal-choice.c", "settings->io_uring == IO_URING_YES", "false")),
+     (CHOICE, "plan->seal == SEAL_AUTO", "plan->seal != SEAL_FILTER")),
+    (starts_with_io_uring, (CHOICE, "settings->io_uring == IO_URING_YES", "false")),
     (reads_the_environment_of_belljar, NO_LANDLOCK),
     (writes_to_a_workspace_in_tmp,
-     ("plan/filter/fit.c", "!holds_protected(plan, mount->path) &&", ""),
+     (FIT, "!holds_protected(plan, mount->path) &&", ""),
      (GRANTS, "add_gaps(&self, plan);", "")),
-    (reads_a_hidden_file_in_tmp, ("plan/filter/fit.c", "&& !holds_hidden(plan, mount->path)", "")),
+    (reads_a_hidden_file_in_tmp, (FIT, "&& !holds_hidden(plan, mount->path)", "")),
     (lists_the_home, ("jar/filter/calls/traps.c", "listing_handle(traps, trap)", "CALL_GOES_ON")),
     (reads_a_token_in_a_cache,
      ("jar/filter/layout.c", "if (overrides_find(&plan->overrides, host))", "if (false)"),
@@ -361,7 +362,6 @@ def test_without_its_row_no_call_gets_the_seals_answer(abi):
     assert broken == outside
 
 
-CHOICE, FIT = "plan/seal-choice.c", "plan/filter/fit.c"
 REFUSALS = [
     ("overlay", (CHOICE, "settings->workspace_mode == WORKSPACE_OVERLAY", "false")),
     ("tmpfs-size", (CHOICE, "if (settings->tmpfs_size)", "if (false)")),
@@ -375,13 +375,13 @@ REFUSALS = [
     ("listener_of_its_own", (SET_UP, "if (listening == LISTENING_OWN)", "if (true)")),
 ]
 NEIGHBOURS = [
-    ("cleans_tmp", ("plan/filter/fit.c", "find_place(plan, false) ?: ", ""),
-     ("plan/filter/fit.c", "if (shared) {", "if (false) {")),
-    ("config_in_tmp", ("plan/filter/fit.c", "plan->settings->file &&", "false &&")),
+    ("cleans_tmp", (FIT, "find_place(plan, false) ?: ", ""),
+     (FIT, "if (shared) {", "if (false) {")),
+    ("config_in_tmp", (FIT, "plan->settings->file &&", "false &&")),
     ("not_swept",
      ("jar/filter/folder.c", "(st->st_mode & (S_ISVTX | ACCESSPERMS))", "FOLDER_MODE")),
     ("linked", (UNIX, "unix_is_older(traps, &st) ? -EACCES : judge_server", "judge_server")),
-    ("moved", ("jar/filter/calls/attributes.c", "unix_is_older(traps, &st)", "false")),
+    ("moved", (ATTRIBUTES, "unix_is_older(traps, &st)", "false")),
     ("during_the_run", (UNIX, "judge_server(traps, real, &st)", "CALL_GOES_ON")),
     ("online", (ADDRESSES, "is_dns = is_dns && is_loopback(&to->host);", "")),
     ("limits", ("jar/filter/calls/traps.c", "limits_handle(traps, trap)", "CALL_GOES_ON")),

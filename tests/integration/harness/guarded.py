@@ -4,15 +4,14 @@ import json
 import platform
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from . import kernel
 from .hostile import older_landlock
 from .lab import HOST
+from .paths import PROBES
 
-PROBES = Path(__file__).with_name("probes")
 # What each call of a group gives under the seal.
 ANSWERS = {
     "change": "EROFS", "newer": "ENOSYS", "empty": "EACCES", "list": "EACCES", "limit": "EPERM",

@@ -40,7 +40,6 @@ sources += files(
   'host/tree/copy.c',
   'host/tree/diff.c',
   'host/tree/discards.c',
-  'host/tree/gitignore.c',
   'host/tree/host-write.c',
   'host/tree/originals.c',
   'host/tree/tree.c',

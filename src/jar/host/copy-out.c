@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "config/glob.h"
-#include "jar/host/tree/gitignore.h"
 #include "jar/host/tree/host-write.h"
+#include "plan/git/gitignore.h"
 
 #define FAILURES_SHOWN 10
 

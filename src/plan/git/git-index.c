@@ -194,3 +194,18 @@ bool git_index_has(struct git_index *index, const char *path)
 	return index->paths.len &&
 	       bsearch(path, index->paths.items, index->paths.len, sizeof(char *), compare);
 }
+
+static int compare_start(const void *start, const void *item)
+{
+	return strncmp(start, *(char *const *)item, strlen(start));
+}
+
+bool git_index_has_below(struct git_index *index, const char *folder)
+{
+	AUTO_FREE char *start = xasprintf("%s/", folder);
+
+	/* This reads as far as the first such path. */
+	git_index_has(index, start);
+	return index->paths.len &&
+	       bsearch(start, index->paths.items, index->paths.len, sizeof(char *), compare_start);
+}

@@ -86,3 +86,4 @@ void git_index_start(struct git_index *index, const void *data, size_t size, siz
 
 /* @path is relative to the top. A submodule is one entry, with nothing below it. */
 bool git_index_has(struct git_index *index, const char *path);
+bool git_index_has_below(struct git_index *index, const char *folder);

@@ -4,16 +4,16 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "jar/host/tree/gitignore.h"
-#include "plan/git/git.h"
+#include "plan/git/gitignore.h"
+#include "plan/git/status.h"
 
 /* `rm` or a compiler can get thousands of arguments, and a hint is not worth a look at each. */
 #define PATHS_MAX 256
-#define RULES_MAX (128 << 10)
 #define SETTINGS_MAX (256 << 10)
 
 /*
@@ -99,169 +99,28 @@ struct strv discards_find_named(const struct plan *plan)
 }
 
 /*
- * Which changes of the workspace `git status` would show. git itself is not asked: it would miss
- * the .gitignore files that the command wrote, and a repository can make it run programs.
+ * What is thrown away
  */
 
-/* One folder on the way from the repository's top to a file. */
-struct git_scope {
-	struct git_scope *outer, *top;
-	char *folder; /* absolute */
-	bool ignored, has_gitignore;
-	struct gitignore rules;
-	/* Only at the top of a repository, of a submodule, or of a workspace that has neither: */
-	bool is_repository, has_index;
-	struct git_index index;
-};
-
-/* It is quickest when asked in the order of the paths. */
-struct git_status {
-	const struct tree *workspace;
-	struct git_scope *scope; /* the folder of the last path */
-	struct gitignore snapshots;
-};
-
-static void leave(struct git_status *status)
-{
-	AUTO_FREE struct git_scope *scope = status->scope;
-
-	status->scope = scope->outer;
-	gitignore_clear(&scope->rules);
-	git_index_clear(&scope->index);
-	free(scope->folder);
-}
-
-static void git_status_clear(struct git_status *status)
-{
-	while (status->scope)
-		leave(status);
-	gitignore_clear(&status->snapshots);
-}
-
-static void add_rules(struct git_scope *scope, const char *folder, const char *name)
-{
-	AUTO_FREE char *path = path_join(folder, name);
-	AUTO_FREE char *text = file_read(AT_FDCWD, path, RULES_MAX);
-
-	if (text)
-		gitignore_parse(&scope->rules, text);
-}
-
-static void add_excludes(struct git_scope *top)
-{
-	const char *home = getenv("HOME") ?: "/", *xdg = getenv("XDG_CONFIG_HOME");
-	AUTO_FREE char *settings = path_join(home, xdg && *xdg ? xdg : ".config");
-	AUTO_FREE char *own = git_find_folder(top->folder);
-	AUTO_FREE char *common = git_find_common(own);
-	AUTO_FREE char *local = path_join(common, "config");
-	AUTO_GIT_CONFIG struct git_config config = { 0 };
-
-	git_config_load_user(&config);
-	git_config_load(&config, local);
-
-	const char *named = git_config_get(&config, "core", "excludesfile");
-	AUTO_FREE char *excludes = named ? git_config_path(top->folder, named) : NULL;
-
-	add_rules(top, settings, excludes ?: "git/ignore");
-	add_rules(top, common, "info/exclude");
-}
-
-/* The jar's version, if it has one of its own; tools put one into their cache. */
-static void add_gitignore(const struct tree *workspace, struct git_scope *scope)
-{
-	const char *below = path_below(scope->folder, workspace->mount->path);
-	AUTO_FREE char *path = xasprintf("%s/%s/.gitignore", tree_name(workspace), below ?: "");
-	AUTO_CLOSE int fd =
-		below ? fd_open_below(workspace->slot, path, O_RDONLY | O_NONBLOCK) : -1;
-	AUTO_BUF struct buf text = { 0 };
-	size_t before = scope->rules.len;
-
-	if (fd < 0)
-		add_rules(scope, scope->folder, ".gitignore");
-	else if (fd_read_all(fd, RULES_MAX, &text) == 0)
-		gitignore_parse(&scope->rules, buf_text(&text));
-	scope->has_gitignore = scope->rules.len > before;
-}
-
-static bool is_ignored(const struct git_scope *scope, const char *path, bool is_folder)
-{
-	if (scope->ignored || streq(path_name(path), ".git"))
-		return true;
-	for (;; scope = scope->outer) {
-		const struct gitignore_rule *rule =
-			gitignore_match(&scope->rules, path_below(path, scope->folder), is_folder);
-
-		if (rule || scope == scope->top)
-			return rule && !rule->negated;
-	}
-}
-
-/* Takes @folder, which is the first or lies directly in the last. */
-static void enter(struct git_status *status, char *folder)
-{
-	struct git_scope *outer = status->scope, *scope = xcalloc(1, sizeof(*scope));
-
-	*scope = (struct git_scope){ outer, outer ? outer->top : scope, folder,
-				     outer && is_ignored(outer, folder, true) };
-	status->scope = scope;
-	if (scope->ignored)
-		return;
-	scope->is_repository = path_type(folder, ".git");
-	if (scope->is_repository || !outer) {
-		scope->top = scope;
-		gitignore_parse(&scope->rules, GITIGNORE_CACHES);
-	}
-	if (scope->is_repository)
-		add_excludes(scope);
-	add_gitignore(status->workspace, scope);
-}
-
-static void go_to(struct git_status *status, const char *folder)
-{
-	const char *workspace = status->workspace->mount->path;
-
-	if (!status->scope)
-		enter(status, git_find_top(workspace) ?: xstrdup(workspace));
-	while (!path_below(folder, status->scope->folder))
-		leave(status);
-	for (const char *rest; *(rest = path_below(folder, status->scope->folder));)
-		enter(status, xstrndup(folder, strchrnul(rest, '/') - folder));
-}
-
-static bool is_tracked(struct git_scope *top, const char *path)
-{
-	if (top->is_repository && !top->has_index)
-		git_index_open(&top->index, top->folder);
-	top->has_index = true;
-	return top->is_repository && git_index_has(&top->index, path_below(path, top->folder));
-}
-
-static bool is_news(struct git_status *status, const struct difference *file,
-		    enum discards_extent extent)
+static bool is_news(struct git_status *status, const struct gitignore *snapshots,
+		    const struct difference *file, enum discards_extent extent)
 {
 	if (extent == DISCARDS_REPORTS)
 		return false;
 
 	bool all = extent == DISCARDS_ALL;
-	AUTO_FREE char *path = path_join(status->workspace->mount->path, file->path);
-	AUTO_FREE char *folder = path_parent(path);
+	AUTO_FREE char *path = path_join(status->workspace, file->path);
 
-	go_to(status, folder);
-	if (file->kind != CHANGE_CREATED && is_tracked(status->scope->top, path))
+	if (file->kind != CHANGE_CREATED && git_status_tracks(status, path, false))
 		return true;
-	if (is_ignored(status->scope, path, false))
+	if (git_status_ignores(status, path, false))
 		return false;
-	if (all || status->scope->top->is_repository || status->scope->top->has_gitignore)
+	if (all || git_status_has_rules(status))
 		return all || file->kind != CHANGE_DELETED;
 	/* Nothing tells a new source from a build's output here. */
 	return file->kind == CHANGE_MODIFIED ||
-	       (file->kind == CHANGE_CREATED &&
-		gitignore_match(&status->snapshots, file->path, false));
+	       (file->kind == CHANGE_CREATED && gitignore_match(snapshots, file->path, false));
 }
-
-/*
- * What is thrown away
- */
 
 /* Ant, Maven and Gradle write their TEST-*.xml unasked. */
 static bool is_report(const struct tree *workspace, const struct difference *file)
@@ -324,11 +183,13 @@ void discards_add_changes(struct notices *discards, const struct tree *workspace
 			  const struct differences *differences, const struct strv *named,
 			  enum discards_extent extent)
 {
-	AUTO(git_status_clear) struct git_status status = { workspace };
+	AUTO_GIT_STATUS struct git_status status = { workspace->mount->path, tree_name(workspace),
+						     workspace->slot };
+	AUTO(gitignore_clear) struct gitignore snapshots = { 0 };
 	AUTO_FREE char *gone = NULL; /* the outermost of what is being deleted */
 	const char *whole = NULL;    /* the last that the user named */
 
-	gitignore_parse(&status.snapshots, GITIGNORE_SNAPSHOTS);
+	gitignore_parse(&snapshots, GITIGNORE_SNAPSHOTS);
 	FOR_EACH(change, differences) {
 		AUTO_FREE char *path = path_join(workspace->mount->path, change->path);
 		mode_t mode = change->st.st_mode;
@@ -344,13 +205,41 @@ void discards_add_changes(struct notices *discards, const struct tree *workspace
 
 		if (name && !holds_carried(differences, change))
 			add_to_keep(discards, whole = name);
-		else if (!mode && is_news(&status, change, extent))
+		else if (!mode && is_news(&status, &snapshots, change, extent))
 			*LIST_ADD(discards) = (struct notice){ DISCARD_DELETION, xstrdup(path),
 							       path_parent(gone) };
 		else if ((S_ISREG(mode) || S_ISLNK(mode)) &&
-			 (is_news(&status, change, extent) || is_report(workspace, change)))
+			 (is_news(&status, &snapshots, change, extent) ||
+			  is_report(workspace, change)))
 			add_to_keep(discards, path);
 	}
+}
+
+static bool has_time_of(const char *path, const struct difference *change)
+{
+	struct stat st;
+
+	return lstat(path, &st) == 0 &&
+	       clock_count(&st.st_mtim) == clock_count(&change->st.st_mtim);
+}
+
+bool discards_rewrite_source(const struct tree *tree, const struct differences *differences)
+{
+	AUTO_GIT_STATUS struct git_status status = { tree->plan->workspace };
+
+	FOR_EACH(change, differences) {
+		if (change->kind == CHANGE_CREATED || S_ISDIR(change->st.st_mode) ||
+		    change->overridden || (change->carried && !change->minor))
+			continue;
+
+		AUTO_FREE char *path = path_join(tree->mount->path, change->path);
+		const char *rest = path_below(path, status.workspace);
+
+		if (rest && *rest && git_status_heeds(&status, path, false) &&
+		    !(change->minor && has_time_of(path, change)))
+			return true;
+	}
+	return differences->partial;
 }
 
 static bool has_content(int root, const char *folder, const char *name)

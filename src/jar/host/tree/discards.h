@@ -18,6 +18,12 @@ void discards_add_changes(struct notices *discards, const struct tree *workspace
 			  const struct differences *differences, const struct strv *named,
 			  enum discards_extent extent);
 
+/*
+ * Whether the command wrote over, or deleted, a file of the workspace that git does not ignore, and
+ * that stays as it was on the host. It counts even if the command then put the old content back.
+ */
+bool discards_rewrite_source(const struct tree *tree, const struct differences *differences);
+
 /* Adds those of the @named files that the command wrote to a scratch folder of the jar's @root. */
 void discards_add_scratch(struct notices *discards, const struct plan *plan, int root,
 			  const struct strv *named);

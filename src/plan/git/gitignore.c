@@ -1,4 +1,4 @@
-#include "jar/host/tree/gitignore.h"
+#include "plan/git/gitignore.h"
 
 #include <fnmatch.h>
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "base/text.h"
-#include "jar/host/tree/gitignore.h"
+#include "plan/git/gitignore.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -14,8 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/libc.h"
+#include "base/text.h"
 
 #define BLANK_NAME "belljar"
 #define PROC_FILE_MAX (1 << 20)
@@ -40,6 +43,53 @@ int process_read(int proc, pid_t pid, struct process_info *info)
 	info->state = close[2];
 	info->parent = (pid_t)strtol(close + 3, NULL, 10);
 	return 0;
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return ((const struct descendant *)a)->pid - ((const struct descendant *)b)->pid;
+}
+
+/* /proc lists processes by pid. */
+static struct processes list_all(void)
+{
+	AUTO_CLOSEDIR DIR *proc = fd_opendir(AT_FDCWD, "/proc");
+	struct processes all = { 0 };
+
+	for (const struct dirent *entry; proc && (entry = fd_readdir(proc));) {
+		struct process_info info;
+		uint64_t pid;
+
+		if (text_to_number(entry->d_name, INT_MAX, &pid) &&
+		    process_read(dirfd(proc), (pid_t)pid, &info) == 0)
+			*LIST_ADD(&all) = (struct descendant){ (pid_t)pid, info };
+	}
+	return all;
+}
+
+static bool descends(const struct processes *all, const struct descendant *process, pid_t ancestor)
+{
+	/* The list is no snapshot, so a reused pid could make a circle. */
+	for (size_t steps = 0; process && steps < all->len; steps++) {
+		const struct descendant parent = { .pid = process->info.parent };
+
+		if (parent.pid == ancestor)
+			return true;
+		process = bsearch(&parent, all->items, all->len, sizeof(parent), compare_pids);
+	}
+	return false;
+}
+
+struct processes process_list_descendants(void)
+{
+	struct processes all = list_all(), processes = { 0 };
+	pid_t self = getpid();
+
+	FOR_EACH(process, &all)
+		if (descends(&all, process, self))
+			*LIST_ADD(&processes) = *process;
+	free(all.items);
+	return processes;
 }
 
 long process_read_number(pid_t pid, const char *file, const char *key, int base)

@@ -13,6 +13,19 @@ struct process_info {
 /* @proc is a descriptor of /proc. */
 int process_read(int proc, pid_t pid, struct process_info *info);
 
+struct descendant {
+	pid_t pid;
+	struct process_info info;
+};
+
+struct processes {
+	struct descendant *items;
+	size_t len;
+};
+
+/* Lists those below this one by pid, zombies too. The caller frees `items`. */
+struct processes process_list_descendants(void);
+
 /* The number behind @key in that @file of its folder in /proc. */
 long process_read_number(pid_t pid, const char *file, const char *key, int base);
 

@@ -42,6 +42,15 @@ static void pass_error(struct transfer *transfer, struct error *error)
 	pass_text(transfer, &error->remedy);
 }
 
+static void pass_processes(struct transfer *transfer, struct leaks *leaks)
+{
+	PASS_LEN(transfer, leaks);
+	FOR_EACH(leak, leaks) {
+		PASS(transfer, leak->pid);
+		pass_text(transfer, &leak->program);
+	}
+}
+
 static void pass_lists(struct transfer *transfer, struct outcome *outcome)
 {
 	PASS_LEN(transfer, &outcome->fallbacks);
@@ -64,11 +73,8 @@ static void pass_lists(struct transfer *transfer, struct outcome *outcome)
 		pass_text(transfer, &keep->glob);
 		PASS(transfer, keep->matched);
 	}
-	PASS_LEN(transfer, &outcome->leaks);
-	FOR_EACH(leak, &outcome->leaks) {
-		PASS(transfer, leak->pid);
-		pass_text(transfer, &leak->program);
-	}
+	pass_processes(transfer, &outcome->leaks);
+	pass_processes(transfer, &outcome->running);
 	PASS_LEN(transfer, &outcome->hints);
 	FOR_EACH(hint, &outcome->hints)
 		pass_text(transfer, hint);

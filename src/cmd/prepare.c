@@ -1,16 +1,21 @@
 /* belljar prepare: the one step that runs outside the jar. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/fd.h"
+#include "base/path.h"
 #include "base/process.h"
+#include "base/program.h"
 #include "base/say.h"
 #include "batch/batch.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
 #include "config/script.h"
+#include "report/report.h"
 
 #define GRACE_PERIOD (5 * SECOND)
 
@@ -19,6 +24,7 @@ struct unsealed_command {
 	bool has_group;
 	uint64_t deadline; /* 0 for none */
 	bool timed_out;
+	struct leaks *running; /* gets what was at work then */
 	int interrupted;
 };
 
@@ -53,6 +59,19 @@ static void send_signal(const struct unsealed_command *child, int number)
 		kill(-child->pid, SIGCONT);
 }
 
+static void note_running(struct leaks *running)
+{
+	AUTO_CLOSE int proc = open("/proc", O_PATH | O_CLOEXEC);
+	struct processes processes = process_list_descendants();
+
+	FOR_EACH(process, &processes)
+		if (process->info.state != 'Z')
+			*LIST_ADD(running) =
+				(struct leak){ process->pid, program_complete(proc, process->pid,
+									      process->info.name) };
+	free(processes.items);
+}
+
 static void wait_for_event(struct unsealed_command *child, const sigset_t *set)
 {
 	uint64_t now = clock_now();
@@ -62,6 +81,8 @@ static void wait_for_event(struct unsealed_command *child, const sigset_t *set)
 	int number = sigtimedwait(set, &info, child->deadline ? &limit : NULL);
 
 	if (number < 0 && errno == EAGAIN) {
+		if (!child->timed_out)
+			note_running(child->running);
 		send_signal(child, child->timed_out ? SIGKILL : SIGTERM);
 		child->timed_out = true;
 		child->deadline = clock_now() + GRACE_PERIOD;
@@ -77,9 +98,10 @@ static void wait_for_event(struct unsealed_command *child, const sigset_t *set)
  * -1. Of @settings, only `timeout` and each `env NAME=VALUE` count. A signal that asks belljar to
  * end is passed on, and never gives status 0.
  */
-static int run_unsealed(char *const *argv, const struct settings *settings, struct error *error)
+static int run_unsealed(char *const *argv, const struct settings *settings, struct leaks *running,
+			struct error *error)
 {
-	struct unsealed_command child = { 0 };
+	struct unsealed_command child = { .running = running };
 	sigset_t set, before;
 	int status = 0;
 
@@ -150,6 +172,7 @@ static int run_section(const struct section *section, bool quiet, struct error *
 
 	FOR_EACH(run, &section->run) {
 		AUTO_STRV struct strv argv = { 0 };
+		AUTO(leaks_clear) struct leaks running = { 0 };
 		uint64_t spent = clock_now() - started;
 
 		if (!quiet)
@@ -160,12 +183,14 @@ static int run_section(const struct section *section, bool quiet, struct error *
 				   error) < 0)
 			return -1;
 
-		int status = run_unsealed(argv.items, &settings, error);
+		int status = run_unsealed(argv.items, &settings, &running, error);
 
 		if (status > 0)
 			say("%s: prepare stopped here, with status %d%s", run->origins.items[0],
 			    status,
 			    limit && clock_now() - started >= limit ? ": it ran out of time" : "");
+		if (running.len)
+			report_running(&running);
 		if (status)
 			return status;
 	}

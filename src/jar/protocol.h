@@ -39,6 +39,7 @@ enum jar_message {
 	JAR_UNFINISHED, /* helpers that still work are to be killed; value: their enum work */
 	JAR_TERMINAL,	/* a shell hands the terminal back; fd: the listener; data: the call's id */
 	JAR_LEAKED,	/* value: a pid; data: its program */
+	JAR_RUNNING,	/* the same, for a process that JAR_TERMINATE has met at work */
 	JAR_FORWARDED,	/* data: a struct door_use that no proxy serves, to add to the others */
 	JAR_DONE,	/* every process is dead; data: the packed attempts */
 	/* From the supervisor. */
@@ -46,10 +47,10 @@ enum jar_message {
 	/* These follow that answer to JAR_MAP_IDS, and end with another. */
 	JAR_SOURCE, /* value: a mount's number; fd: its tree; data: a bool, whether id-mapped */
 	JAR_GO,
-	JAR_SIGNAL, /* value: a signal for the command */
-	JAR_TERMINATE,
-	JAR_DOORS, /* fd: the channel to a new proxy, for the shell */
-	JAR_SHELL, /* data: the shell to try */
+	JAR_SIGNAL,    /* value: a signal for the command */
+	JAR_TERMINATE, /* value: the seconds between SIGTERM and SIGKILL */
+	JAR_DOORS,     /* fd: the channel to a new proxy, for the shell */
+	JAR_SHELL,     /* data: the shell to try */
 };
 
 /* A tree of the jar's own that the supervisor looks at after the run. */

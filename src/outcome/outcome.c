@@ -41,14 +41,20 @@ void traffic_clear(struct traffic *traffic)
 	*traffic = (struct traffic){ 0 };
 }
 
+void leaks_clear(struct leaks *leaks)
+{
+	FOR_EACH(leak, leaks)
+		free(leak->program);
+	free(leaks->items);
+}
+
 void outcome_clear(struct outcome *outcome)
 {
 	FOR_EACH(change, &outcome->changes)
 		free(change->path);
 	free(outcome->changes.items);
-	FOR_EACH(leak, &outcome->leaks)
-		free(leak->program);
-	free(outcome->leaks.items);
+	leaks_clear(&outcome->leaks);
+	leaks_clear(&outcome->running);
 	keeps_clear(&outcome->keeps);
 	error_clear(&outcome->error);
 	error_clear(&outcome->exec_error);

@@ -131,6 +131,7 @@ struct outcome {
 	struct changes changes;
 	struct keeps keeps;
 	struct leaks leaks;
+	struct leaks running; /* what was at work when belljar ended the command */
 
 	struct notices notices; /* advice_add() uses up these two */
 	struct notices discards;
@@ -141,6 +142,7 @@ struct outcome {
 
 #define AUTO_OUTCOME AUTO(outcome_clear)
 
+void leaks_clear(struct leaks *leaks);
 void outcome_clear(struct outcome *outcome);
 
 /* Takes over @error as belljar's own failure, unless an earlier one is there. */

@@ -89,9 +89,9 @@ static void add_changes(struct json *json, const struct changes *changes)
 	json_end_array(json);
 }
 
-static void add_leaks(struct json *json, const struct leaks *leaks)
+static void add_processes(struct json *json, const char *key, const struct leaks *leaks)
 {
-	json_begin_array(json, "leaked");
+	json_begin_array(json, key);
 	FOR_EACH(leak, leaks) {
 		json_begin_object(json, NULL);
 		json_int(json, "pid", leak->pid);
@@ -163,6 +163,7 @@ void record_add_run(struct json *json, const struct plan *plan, const struct out
 	add_env(json, &plan->env);
 	attempts_add_json(json, &outcome->attempts);
 	add_changes(json, &outcome->changes);
-	add_leaks(json, &outcome->leaks);
+	add_processes(json, "leaked", &outcome->leaks);
+	add_processes(json, "running", &outcome->running);
 	add_traffic(json, &outcome->traffic);
 }

@@ -298,6 +298,35 @@ static void name_leaks(const struct leaks *leaks)
 	    leaks->len, leaks->len == 1 ? "" : "es", list);
 }
 
+/* Each program comes once, so that a pool of workers hides nothing. */
+void report_running(const struct leaks *running)
+{
+	AUTO_STRV struct strv programs = { 0 }, entries = { 0 };
+	size_t named = 0;
+
+	FOR_EACH(first, running) {
+		size_t count = 0;
+
+		if (strv_has(&programs, first->program) || programs.len == LINES_MAX)
+			continue;
+		strv_add(&programs, first->program);
+		FOR_EACH(process, running)
+			count += streq(process->program, first->program);
+		named += count;
+		if (count > 1)
+			strv_printf(&entries, "%s (pid %d and %zu more)", first->program,
+				    first->pid, count - 1);
+		else
+			strv_printf(&entries, "%s (pid %d)", first->program, first->pid);
+	}
+	if (named < running->len)
+		strv_printf(&entries, "and %zu more", running->len - named);
+
+	AUTO_FREE char *list = strv_join(&entries, ", ");
+
+	say("still running then: %s", list);
+}
+
 void report_run(const struct plan *plan, const struct outcome *outcome, bool quiet)
 {
 	const struct settings *settings = plan->settings;
@@ -319,6 +348,8 @@ void report_run(const struct plan *plan, const struct outcome *outcome, bool qui
 	if (outcome->timed_out)
 		say("timed out after %gs, and ended the command; if it needs longer, raise --timeout",
 		    (double)settings->timeout / SECOND);
+	if (outcome->timed_out && outcome->running.len)
+		report_running(&outcome->running);
 	if (settings)
 		report_attempts(plan, outcome, quiet);
 	if (outcome->error.what)

@@ -204,6 +204,9 @@ void stage_end(struct stage *stage, const struct settings *settings)
 	struct findings findings = { 0 };
 
 	add_ending(&findings, outcome);
+	FOR_EACH(process, &outcome->running)
+		add_detail(&findings,
+			   xasprintf("still running: %s (pid %d)", process->program, process->pid));
 	add_attempts(&findings, &outcome->attempts);
 	/* Every build changes its workspace: that is a finding only for those who asked. */
 	if (settings->fail_on & FAIL_ON_DIRTY)

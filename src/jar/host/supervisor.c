@@ -80,7 +80,7 @@ static void on_timeout(void *data)
 	if (!self->outcome->ended || self->hurried)
 		self->outcome->timed_out = true;
 	if (self->started && !self->hurried) {
-		channel_send(self->jar.channel, JAR_TERMINATE, 0);
+		channel_send(self->jar.channel, JAR_TERMINATE, REAPER_GRACE_SECONDS);
 		loop_timer_start(&self->loop, &self->timeout, INIT_PATIENCE);
 		self->hurried = true;
 	} else {
@@ -199,7 +199,8 @@ static int note_news(struct supervisor *self, struct message *message)
 		self->unfinished = message->value;
 		break;
 	case JAR_LEAKED:
-		*LIST_ADD(&outcome->leaks) =
+	case JAR_RUNNING:
+		*LIST_ADD(message->type == JAR_LEAKED ? &outcome->leaks : &outcome->running) =
 			(struct leak){ message->value, xstrdup(message->data) };
 		break;
 	case JAR_FORWARDED:

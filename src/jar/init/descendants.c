@@ -1,60 +1,13 @@
 #include "jar/init/descendants.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/file.h"
-#include "base/text.h"
-
-static int compare_pids(const void *a, const void *b)
-{
-	return ((const struct descendant *)a)->pid - ((const struct descendant *)b)->pid;
-}
-
-/* /proc lists processes by pid. */
-static struct processes list_all(void)
-{
-	AUTO_CLOSEDIR DIR *proc = fd_opendir(AT_FDCWD, "/proc");
-	struct processes all = { 0 };
-
-	for (const struct dirent *entry; proc && (entry = fd_readdir(proc));) {
-		struct process_info info;
-		uint64_t pid;
-
-		if (text_to_number(entry->d_name, INT_MAX, &pid) &&
-		    process_read(dirfd(proc), (pid_t)pid, &info) == 0)
-			*LIST_ADD(&all) = (struct descendant){ (pid_t)pid, info };
-	}
-	return all;
-}
-
-static bool descends(const struct processes *all, const struct descendant *process, pid_t ancestor)
-{
-	/* The list is no snapshot, so a reused pid could make a circle. */
-	for (size_t steps = 0; process && steps < all->len; steps++) {
-		const struct descendant parent = { .pid = process->info.parent };
-
-		if (parent.pid == ancestor)
-			return true;
-		process = bsearch(&parent, all->items, all->len, sizeof(parent), compare_pids);
-	}
-	return false;
-}
-
-struct processes descendants_list(void)
-{
-	struct processes all = list_all(), processes = { 0 };
-	pid_t self = getpid();
-
-	FOR_EACH(process, &all)
-		if (descends(&all, process, self))
-			*LIST_ADD(&processes) = *process;
-	free(all.items);
-	return processes;
-}
+#include "base/program.h"
 
 /* With hidepid, /proc leaves out a process that cannot be dumped. Its parent still lists it. */
 static void kill_children(void)
@@ -74,11 +27,25 @@ void descendants_signal(const struct jar *jar, int signal)
 		return;
 	}
 
-	struct processes processes = descendants_list();
+	struct processes processes = process_list_descendants();
 
 	FOR_EACH(process, &processes)
 		kill(process->pid, signal);
 	free(processes.items);
 	if (signal == SIGKILL)
 		kill_children();
+}
+
+void descendants_report(const struct jar *jar, enum jar_message type,
+			const struct processes *processes)
+{
+	AUTO_CLOSE int proc = open("/proc", O_PATH | O_CLOEXEC);
+
+	FOR_EACH(process, processes) {
+		AUTO_FREE char *name =
+			process->info.state == 'Z' ? NULL : program_name(proc, process->pid);
+
+		if (name)
+			channel_send_data(jar->channel, type, process->pid, name, strlen(name));
+	}
 }

@@ -218,7 +218,7 @@ static bool advances(struct progress *progress, uint64_t bytes, uint64_t now, ui
 enum work helpers_look(struct helpers *helpers)
 {
 	uint64_t now = clock_now(), written = 0, filtered = 0, pause = 0;
-	struct processes processes = descendants_list();
+	struct processes processes = process_list_descendants();
 	bool pipeline_runs = false;
 
 	FOR_EACH(process, &processes) {
@@ -248,7 +248,7 @@ enum work helpers_look(struct helpers *helpers)
 
 struct processes helpers_find_holders(const struct helpers *helpers)
 {
-	struct processes processes = descendants_list(), holders = { 0 };
+	struct processes processes = process_list_descendants(), holders = { 0 };
 	bool awaited = false;
 
 	FOR_EACH(process, &processes) {

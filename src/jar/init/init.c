@@ -6,24 +6,9 @@
 
 #include "base/channel.h"
 #include "base/fd.h"
-#include "base/program.h"
 #include "base/text.h"
 #include "jar/init/descendants.h"
 #include "jar/init/door-sockets.h"
-
-static void report_leaks(const struct jar *jar, const struct processes *processes)
-{
-	AUTO_CLOSE int proc = open("/proc", O_PATH | O_CLOEXEC);
-
-	FOR_EACH(process, processes) {
-		AUTO_FREE char *name =
-			process->info.state == 'Z' ? NULL : program_name(proc, process->pid);
-
-		if (name)
-			channel_send_data(jar->channel, JAR_LEAKED, process->pid, name,
-					  strlen(name));
-	}
-}
 
 /* Waits for the command and its helpers, and names each process that has to be killed. */
 static int await_the_end(struct init *init, struct error *error)
@@ -33,14 +18,14 @@ static int await_the_end(struct init *init, struct error *error)
 
 	if (leaks.len) {
 		watcher_drain(init->watcher);
-		report_leaks(init->jar, &leaks);
+		descendants_report(init->jar, JAR_LEAKED, &leaks);
 		result = reaper_release(&init->reaper, &leaks, error);
 	}
 	free(leaks.items);
 	watcher_drain(init->watcher);
 	if (reaper_has_leaks(&init->reaper)) {
-		leaks = descendants_list();
-		report_leaks(init->jar, &leaks);
+		leaks = process_list_descendants();
+		descendants_report(init->jar, JAR_LEAKED, &leaks);
 		free(leaks.items);
 	}
 	return result;

@@ -133,17 +133,24 @@ static void deliver(struct reaper *reaper, int signal)
 		kill(command->pid, signal);
 }
 
-static void terminate(struct reaper *reaper)
+static void terminate(struct reaper *reaper, int grace)
 {
 	if (reaper->exited) {
 		if (!reaper->over)
 			stop_waiting(reaper, helpers_look(&reaper->helpers));
 		return;
 	}
+	if (reaper->ending)
+		return;
+
+	struct processes running = process_list_descendants();
+
+	descendants_report(reaper->jar, JAR_RUNNING, &running);
+	free(running.items);
 	reaper->ending = true;
 	descendants_signal(reaper->jar, SIGTERM);
 	descendants_signal(reaper->jar, SIGCONT);
-	loop_timer_start(reaper->loop, &reaper->patience, REAPER_GRACE_SECONDS * SECOND);
+	loop_timer_start(reaper->loop, &reaper->patience, grace * SECOND);
 }
 
 static void on_order(void *data, uint32_t events)
@@ -157,7 +164,7 @@ static void on_order(void *data, uint32_t events)
 	else if (message.type == JAR_SIGNAL && message.value > 0 && message.value < NSIG)
 		deliver(reaper, message.value);
 	else if (message.type == JAR_TERMINATE)
-		terminate(reaper);
+		terminate(reaper, message.value);
 }
 
 static void on_patience_spent(void *data)

@@ -76,7 +76,8 @@ def test_an_interrupted_run_and_a_missing_command(user_jar):
 
 def test_a_run_record_must_be_whole(user_jar):
     record = user_jar.sh("true", record=True).record
-    del record["attempts_unlisted_excused"], record["seal"]  # the first release wrote neither
+    # The first release wrote none of these.
+    del record["attempts_unlisted_excused"], record["seal"], record["running"]
     verify(user_jar, record).check()
     for key in record:
         without = {k: v for k, v in record.items() if k != key}

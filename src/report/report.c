@@ -14,6 +14,7 @@
 #define LINES_MAX 10
 #define ROWS_SHOWN 20
 #define TESTS_SHOWN 5
+#define WAIVED_SHOWN 3
 #define PROGRAMS_SHOWN 6
 
 /* A longer host does not widen its column. */
@@ -185,6 +186,57 @@ static void say_unwatched(const struct plan *plan, const struct attempts *attemp
 	say("to have them fail the run, use a kernel with nf_tables, nft_log and nfnetlink_log");
 }
 
+static bool is_waived(const struct attempt *attempt)
+{
+	return attempt->waived && !attempt->ignored;
+}
+
+static size_t count_waived(const struct attempts *attempts)
+{
+	size_t count = 0;
+
+	FOR_EACH(attempt, attempts)
+		count += is_waived(attempt);
+	return count;
+}
+
+static size_t drop_repeats(struct strv *texts)
+{
+	size_t kept = 0;
+
+	strv_sort(texts);
+	FOR_EACH(text, texts)
+		if (kept && streq(texts->items[kept - 1], *text))
+			free(*text);
+		else
+			texts->items[kept++] = *text;
+	return texts->len = kept;
+}
+
+/* A baseline has hundreds, and they are no news. */
+static void sum_up_waived(struct strv *lines, const struct attempts *attempts, size_t waived)
+{
+	AUTO_STRV struct strv hosts = { 0 }, tests = { 0 };
+	AUTO_BUF struct buf line = { 0 };
+
+	FOR_EACH(attempt, attempts) {
+		if (is_waived(attempt))
+			strv_add(&hosts, attempt->host);
+		if (is_waived(attempt) && attempt->test)
+			strv_add(&tests, attempt->test);
+	}
+	buf_printf(&line, "%zu non-loopback network attempts blocked and waived", waived);
+	if (drop_repeats(&tests))
+		buf_printf(&line, ", in %zu test%s", tests.len, text_plural(tests.len));
+	strv_printf(lines, "%s; --record FILE lists them", line.data);
+	buf_truncate(&line, 0);
+	for (size_t i = 0, count = drop_repeats(&hosts); i < MIN(count, WAIVED_SHOWN); i++)
+		buf_printf(&line, "%s %s", i ? "," : "  for", hosts.items[i]);
+	if (hosts.len > WAIVED_SHOWN)
+		buf_printf(&line, " and %zu more", hosts.len - WAIVED_SHOWN);
+	strv_add(lines, line.data);
+}
+
 /* Fills @lines, and returns whether any attempt offends. */
 static bool describe_attempts(const struct plan *plan, const struct outcome *outcome, bool quiet,
 			      struct strv *lines)
@@ -200,7 +252,9 @@ static bool describe_attempts(const struct plan *plan, const struct outcome *out
 	bool several = rows.len != 1;
 	uint64_t offending = rows.len + attempts->unlisted;
 
-	if (!quiet)
+	size_t waived = quiet ? 0 : count_waived(attempts);
+
+	if (waived && waived <= WAIVED_SHOWN)
 		find_rows(&rows, attempts, true);
 	if (offending)
 		strv_printf(lines, "%" PRIu64 " non-loopback network attempt%s blocked%s",
@@ -210,6 +264,8 @@ static bool describe_attempts(const struct plan *plan, const struct outcome *out
 			    rows.len, text_plural(rows.len));
 	add_rows(lines, attempts, &rows);
 	free(rows.items);
+	if (waived > WAIVED_SHOWN)
+		sum_up_waived(lines, attempts, waived);
 	if (offending)
 		advice_on_attempts(attempts, &plan->doors, several,
 				   !outcome->ended || outcome->status != 0, lines);

@@ -20,6 +20,7 @@ from .tracer import Tracer
 
 # These plugins would take a report for a test's: they count it, or try to run it again.
 _COUNTING_PLUGINS = ("terminalreporter", "lfplugin", "stepwiseplugin")
+_STALE_SHOWN = 5
 _SEAL_IMPORTS = "to seal the imports of plugins too, run `belljar -- pytest`"
 
 
@@ -179,8 +180,11 @@ class Summary:
                                f"on pass --belljar-baseline={self._shown(path)}")
         elif stale:
             self._lines.append(f"no longer offending, of the baseline {self._shown(path)}:")
+            shown = len(stale) if self._config.getoption("verbose") > 0 else _STALE_SHOWN
             self._lines += [f"  {owner}: {', '.join(sorted(hosts))}"
-                            for owner, hosts in sorted(stale.items())]
+                            for owner, hosts in sorted(stale.items())[:shown]]
+            if len(stale) > shown:
+                self._lines.append(f"  and {len(stale) - shown} more, which -v lists")
             if self._options.prune:
                 known.save(path, fresh)
             self._lines.append("removed them" if self._options.prune else

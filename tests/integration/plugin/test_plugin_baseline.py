@@ -101,3 +101,23 @@ def test_a_bad_file_is_refused_and_left_alone(user_project, text, flag, cause):
     result.stderr.fnmatch_lines([f"ERROR: *known.json*{cause}*--belljar-write-baseline=*"])
     path = user_project.path / "known.json"
     assert (path.read_text() if path.exists() else None) == text
+
+
+def test_a_green_run_sums_up_a_long_baseline(user_project):
+    user_project.write("test_a.py", """
+        import pytest
+        from helper import reach
+
+        @pytest.mark.parametrize("n", range(60))
+        def test_old(n):
+            if n < 40:
+                reach(f"h{n % 10}.test")
+    """)
+    known = {f"test_a.py::test_old[{n}]": [f"h{n % 10}.test"] for n in range(60)}
+    user_project.write("known.json", json.dumps({"format": 1, "offenders": known}))
+    result = user_project.jar.run("--", *user_project.command, "--belljar-baseline=known.json")
+    assert result.check().stderr.splitlines() == [
+        "belljar: 40 non-loopback network attempts blocked and waived, in 40 tests; "
+        "--record FILE lists them",
+        "belljar:   for h0.test, h1.test, h2.test and 7 more"]
+    assert result.stdout.count("test_old[") == 5 and "and 15 more, which -v lists" in result.stdout

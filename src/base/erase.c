@@ -83,11 +83,12 @@ static int empty_as(int top, uid_t owner)
 	return process_result(child);
 }
 
-int erase_folder(const char *path, uid_t owner)
+int erase_folder(int dir, const char *path, uid_t owner)
 {
-	AUTO_CLOSE int top = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int top = openat(dir, path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (top < 0)
 		return errno == ENOENT ? 0 : -1;
-	return (owner == geteuid() ? empty_top(top) : empty_as(top, owner)) ?: rmdir(path);
+	return (owner == geteuid() ? empty_top(top) : empty_as(top, owner))
+		       ?: unlinkat(dir, path, AT_REMOVEDIR);
 }

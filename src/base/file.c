@@ -246,3 +246,12 @@ void draft_discard(struct draft *draft)
 	fd_close(&draft->fd);
 	errno = saved;
 }
+
+int file_put(int dir, const char *name, const char *text, mode_t mode)
+{
+	AUTO_FREE char *temporary = temporary_name();
+
+	if (file_create(dir, temporary, text, mode) < 0)
+		return -1;
+	return swap_in(&(struct swap){ dir, NULL, temporary, name });
+}

@@ -14,6 +14,9 @@ int file_write(int dir, const char *path, const char *text);
 /* Makes a new file that holds @text. */
 int file_create(int dir, const char *path, const char *text, mode_t mode);
 
+/* The same, but it replaces any file of that @name in one step. */
+int file_put(int dir, const char *name, const char *text, mode_t mode);
+
 /* Copies the content of the regular file that @st describes, and keeps its holes. */
 int file_copy_bytes(int from, int to, const struct stat *st);
 

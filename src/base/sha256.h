@@ -1,6 +1,6 @@
 /*
- * SHA-256, as FIPS 180-4 has it. It only finds the virtualenvs that Poetry and pipenv have named by
- * it, and guards nothing: too little to make every user's build need a library of digests.
+ * SHA-256, as FIPS 180-4 has it. It only names caches, and finds the virtualenvs that Poetry and
+ * pipenv have named by it: too little to make every user's build need a library of digests.
  */
 #pragma once
 

@@ -187,3 +187,21 @@ char *text_base64(const void *bytes, size_t len)
 	}
 	return text;
 }
+
+char *text_size(uint64_t bytes)
+{
+	const char *unit = "kMGT";
+	double count = (double)bytes / 1024;
+
+	for (; count >= 1024 && unit[1]; unit++)
+		count /= 1024;
+	return xasprintf("%.*f %cB", *unit != 'k', count, *unit);
+}
+
+uint32_t text_hash(uint32_t hash, const char *text)
+{
+	do
+		hash = (hash ^ (unsigned char)*text) * 16777619;
+	while (*text++);
+	return hash;
+}

@@ -34,5 +34,11 @@ const char *text_nearest(const char *typo, const char *const *words);
 /* "s" unless @count is 1. */
 const char *text_plural(uint64_t count);
 
+/* Mixes @text into @hash, as FNV-1a does. It guards nothing. */
+uint32_t text_hash(uint32_t hash, const char *text);
+
+/* Such as "1.5 MB", in powers of 1024. The caller frees it. */
+char *text_size(uint64_t bytes);
+
 /* The caller frees it. */
 char *text_base64(const void *bytes, size_t len);

@@ -1,8 +1,11 @@
 #include "base/json.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "cache/upkeep.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
+#include "config/typos.h"
+#include "plan/caches.h"
 #include "plan/seal-choice.h"
 #include "plan/system.h"
 #include "report/advice.h"
@@ -32,6 +35,47 @@ static const char *withheld_kind(const struct withheld *entry)
 	return entry->whole ? "absent" : "redacted";
 }
 
+static uint64_t measure_cache(const struct plan *plan, const struct mount *cache)
+{
+	AUTO_STRV struct strv trees = cache_list_trees(plan, cache);
+	uint64_t bytes = 0;
+
+	FOR_EACH(tree, &trees)
+		bytes += upkeep_measure(*tree);
+	return bytes;
+}
+
+static void list_caches(const struct plan *plan, struct strv *lines)
+{
+	FOR_EACH(mount, &plan->mounts) {
+		if (mount->kind != MOUNT_LASTING)
+			continue;
+
+		AUTO_FREE char *size = text_size(measure_cache(plan, mount));
+		AUTO_FREE char *tree = cache_tree(plan, mount);
+
+		strv_printf(lines, "%-10s %-40s stored in %s", size, mount->path, tree);
+	}
+}
+
+static void add_caches(struct json *json, const struct plan *plan)
+{
+	json_begin_array(json, "caches");
+	FOR_EACH(mount, &plan->mounts) {
+		if (mount->kind != MOUNT_LASTING)
+			continue;
+
+		AUTO_FREE char *tree = cache_tree(plan, mount);
+
+		json_begin_object(json, NULL);
+		json_string(json, "path", mount->path);
+		json_string(json, "stored_in", tree);
+		json_int(json, "bytes", (int64_t)measure_cache(plan, mount));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static PRINTF(2, 3) void add_line(struct buf *out, const char *format, ...)
 {
 	va_list args;
@@ -56,6 +100,7 @@ static void add_section(struct buf *out, const char *title, const struct strv *l
 static void write_text(struct buf *out, const struct explanation *explanation)
 {
 	const struct plan *plan = explanation->plan;
+	AUTO_STRV struct strv caches = { 0 };
 
 	add_line(out, "config     %s", explanation->config ?: "none");
 	add_line(out, "seal       %s", seal_name(plan));
@@ -91,6 +136,8 @@ static void write_text(struct buf *out, const struct explanation *explanation)
 		buf_add_text(out, "\nwithheld (--read PATH shows one as it is)\n");
 	FOR_EACH(entry, &plan->withheld)
 		add_line(out, "  %-10s %-40s %s", withheld_kind(entry), entry->path, entry->why);
+	list_caches(plan, &caches);
+	add_section(out, "caches (`belljar clean` deletes them)", &caches);
 	add_section(out, "kept", &plan->keep);
 	add_section(out, "absent", &explanation->absent);
 	add_section(out, "doors", &explanation->doors);
@@ -143,6 +190,7 @@ static void write_json(struct json *json, const struct explanation *explanation)
 	FOR_EACH(entry, &plan->withheld)
 		add_item(json, withheld_kind(entry), NULL, entry->path, entry->why);
 	json_end_array(json);
+	add_caches(json, plan);
 	json_strings(json, "keep", &plan->keep);
 	json_strings(json, "absent", &explanation->absent);
 	json_strings(json, "doors", &explanation->doors);
@@ -168,7 +216,7 @@ int cmd_explain(const struct options *options)
 
 	struct explanation explanation = { .plan = &run.plan, .config = run.config.path };
 
-	slips_list_absent(&run.plan, &explanation.absent);
+	typos_list_absent(&run.settings, &explanation.absent);
 	doors_describe(&run.plan.doors, &explanation.doors);
 	exposure_list(&run.plan, &explanation.warnings);
 	if (options->json)

@@ -1,4 +1,5 @@
 sources += files(
+  'clean.c',
   'doctor.c',
   'explain.c',
   'init-config.c',

@@ -161,7 +161,8 @@ static void announce(const struct script *run)
 }
 
 /* Returns the exit status of the first line that fails, or -1. */
-static int run_section(const struct section *section, bool quiet, struct error *error)
+static int run_section(const struct config *config, const struct section *section, bool quiet,
+		       struct error *error)
 {
 	AUTO_SETTINGS struct settings settings = { 0 };
 	uint64_t started = clock_now();
@@ -169,7 +170,12 @@ static int run_section(const struct section *section, bool quiet, struct error *
 	settings_apply(&settings, &section->settings);
 
 	uint64_t limit = settings.timeout;
+	AUTO_FREE char *dir = section->dir.len ? config_find_dir(section->dir.items, error) : NULL;
 
+	if (error->what || enter_folder(dir ?: config->folder, error) < 0)
+		return -1;
+	if (dir && !quiet)
+		say("in %s:", path_below(dir, config->folder) ?: dir);
 	FOR_EACH(run, &section->run) {
 		AUTO_STRV struct strv argv = { 0 };
 		AUTO(leaks_clear) struct leaks running = { 0 };
@@ -214,8 +220,7 @@ int cmd_prepare(const struct options *options)
 
 	AUTO_FREE bool *wanted = xcalloc(config.prepares.len + 1, sizeof(bool));
 
-	if (choose_sections(&config, &options->names, wanted, &error) < 0 ||
-	    enter_project(&config, &error) < 0)
+	if (choose_sections(&config, &options->names, wanted, &error) < 0)
 		return say_error(&error);
 	FOR_EACH(section, &config.prepares) {
 		if (!wanted[section - config.prepares.items])
@@ -224,7 +229,7 @@ int cmd_prepare(const struct options *options)
 			say("prepare runs outside the jar, with your network, files and variables");
 		began = true;
 
-		int status = run_section(section, options->quiet, &error);
+		int status = run_section(&config, section, options->quiet, &error);
 
 		if (status)
 			return status < 0 ? say_error(&error) : status;

@@ -35,10 +35,10 @@ int run_configure(struct run *run, const char *stage)
 	return config_settings(&run->config, stage, &options->settings, &run->settings, error);
 }
 
-int enter_project(const struct config *config, struct error *error)
+int enter_folder(const char *folder, struct error *error)
 {
-	if (config->folder && (chdir(config->folder) < 0 || setenv("PWD", config->folder, 1) < 0))
-		return error_set(error, errno, "cannot enter %s", config->folder);
+	if (chdir(folder) < 0 || setenv("PWD", folder, 1) < 0)
+		return error_set(error, errno, "cannot enter %s", folder);
 	return 0;
 }
 
@@ -78,13 +78,14 @@ int run_plan(struct run *run, char *const *words)
 		strv_add_all(&argv, words);
 	else if (config_command(&run->config, run->stage, words, &argv, error) < 0)
 		return -1;
-	if (run->stage && enter_project(&run->config, error) < 0)
+	if (run->stage && enter_folder(run->config.folder, error) < 0)
 		return -1;
 
 	const struct invocation asked = {
 		.settings = &run->settings,
 		.argv = argv.items,
 		.project = run->config.folder,
+		.dir = run->stage ? config_stage(&run->config, run->stage, error)->dir.items : NULL,
 		.list_changes = run->options->record,
 		.by_hand = run->by_hand,
 		.offer_shell = run->options->shell_on_failure ? offer_shell : NULL,

@@ -43,5 +43,8 @@ void run_report(struct run *run);
 /* All of `belljar run`. Returns its exit status. */
 int run_command(struct run *run);
 
-/* Changes to the folder of belljar.ini, where the lines of `run` start. */
-int enter_project(const struct config *config, struct error *error);
+/* Makes @folder the current one, also in PWD. */
+int enter_folder(const char *folder, struct error *error);
+
+/* Whether --watch has ended the run, which then has nothing to report. */
+bool run_is_outdated(const struct options *options, int interrupted);

@@ -26,6 +26,8 @@ const struct subcommand subcommands[] = {
 	{ "explain", "[OPTIONS] [NAME] [-- COMMAND [ARG...]]", "print the plan, and run nothing",
 	  JAR "json", OPERANDS_NAMES, cmd_explain },
 	{ "init", "", "write a starter belljar.ini", "", OPERANDS_NONE, cmd_init },
+	{ "clean", "[OPTIONS]", "delete this workspace's caches",
+	  CONFIG "workspace quiet", OPERANDS_NONE, cmd_clean },
 	{ "why", "[OPTIONS] (NAME | -- COMMAND [ARG...])", "find what a command needs from the host",
 	  JAR "jobs max-trials", OPERANDS_NAMES, cmd_why },
 	{ "doctor", "[OPTIONS]", "try each step of the set-up, and say how to mend what fails",

@@ -194,6 +194,7 @@ static void section_clear(struct section *section)
 		strv_clear(&script->origins);
 	}
 	free(section->run.items);
+	values_clear(&section->dir);
 	values_clear(&section->needs);
 	free(section->earlier.items);
 }
@@ -241,6 +242,25 @@ char *value_to_path(const struct value *value, struct error *error)
 		return path_join(home, in_home + strspn(in_home, "/"));
 	error_set(error, 0, "HOME is not set, so ~ has no meaning");
 	error_remedy(error, "write the path in full");
+	return NULL;
+}
+
+char *config_find_dir(const struct value *dir, struct error *error)
+{
+	AUTO_FREE char *path = value_to_path(dir, error);
+	mode_t type = path ? path_type("/", path) : 0;
+	char *real = type == S_IFDIR ? path_resolve(path, NULL) : NULL;
+
+	if (real)
+		return real;
+	if (path) {
+		error_set(error, type && type != S_IFDIR ? ENOTDIR : errno, "cannot start in %s",
+			  path);
+		error_remedy(
+			error,
+			"name a folder that exists; a relative path starts at the folder of " CONFIG_NAME);
+	}
+	value_blame(dir, "dir", error);
 	return NULL;
 }
 

@@ -31,6 +31,7 @@ struct section {
 	char *origin; /* "FILE:LINE"; NULL for a [sandbox] that the file lacks */
 	struct assignments settings;
 	struct scripts run;
+	struct values dir;	      /* none or one */
 	struct values needs;	      /* as written */
 	struct stage_indexes earlier; /* the stages that `needs` names; there is no cycle */
 };
@@ -78,6 +79,9 @@ bool value_is_relative(const struct value *value);
 /* Whether @name, in lower case, starts a header, or is a key of some section. */
 bool config_is_header(const char *name);
 bool config_is_key(const char *name);
+
+/* The real path of the folder that a `dir` names, for the caller to free; NULL on failure. */
+char *config_find_dir(const struct value *dir, struct error *error);
 
 /* Fails, with the remedy, unless there is a file. */
 int config_require(const struct config *config, struct error *error);

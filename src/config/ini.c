@@ -188,6 +188,9 @@ static bool is_plainly_entry(const struct ini_reader *reader, const char *line)
 		return true;
 	if (*sign == ':')
 		return strchr(BLANKS, sign[1]);
+	/* Scripts have variables of these names, as in `dir=$(mktemp -d)`. */
+	if (streq(name, "dir") || streq(name, "cache"))
+		return false;
 	return !reader->margin && text_after(start, name) && *open->lines.items[0].text;
 }
 

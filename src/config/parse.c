@@ -37,7 +37,8 @@ static enum section_kind kind_of(const char *word)
 
 bool config_is_key(const char *name)
 {
-	return streq(name, "run") || streq(name, "needs") || setting_find(name);
+	return streq(name, "run") || streq(name, "needs") || streq(name, "dir") ||
+	       setting_find(name);
 }
 
 bool config_is_header(const char *name)
@@ -130,6 +131,7 @@ static int refuse_key(const char *key, struct error *error)
 
 	strv_add(&keys, "run");
 	strv_add(&keys, "needs");
+	strv_add(&keys, "dir");
 	for (const struct setting *setting = settings_table; setting->name; setting++)
 		strv_add(&keys, setting->name);
 
@@ -151,11 +153,11 @@ static int check_key(const struct config_parser *parser, const char *key, struct
 		error_set(error, 0, "%s has no meaning in [sandbox]", key);
 		return error_remedy(error, "move it to a [stage NAME]");
 	}
-	if (parser->kind == SECTION_PREPARE && !streq(key, "run") && !streq(key, "env") &&
-	    !streq(key, "timeout")) {
+	if (parser->kind == SECTION_PREPARE && !streq(key, "run") && !streq(key, "dir") &&
+	    !streq(key, "env") && !streq(key, "timeout")) {
 		error_set(error, 0, "%s has no meaning in [prepare], which runs outside the jar",
 			  key);
-		return error_remedy(error, "that section takes run, env and timeout");
+		return error_remedy(error, "that section takes run, dir, env and timeout");
 	}
 	return 0;
 }
@@ -225,6 +227,14 @@ static int read_words(const struct config_parser *parser, const struct ini_entry
 	return 0;
 }
 
+static int refuse_second(const char *key, const char *origin, const struct value *first,
+			 struct error *error)
+{
+	error_set(error, 0, "%s: %s has another value at %s, in the same section", origin, key,
+		  first->origin);
+	return error_remedy(error, "remove one of the two");
+}
+
 static int assign(struct config_parser *parser, const struct setting *setting, char *text,
 		  const char *origin, struct error *error)
 {
@@ -238,9 +248,7 @@ static int assign(struct config_parser *parser, const struct setting *setting, c
 			continue;
 		if (streq(layer->items[i].value.text, text))
 			return 0;
-		error_set(error, 0, "%s: %s has another value at %s, in the same section", origin,
-			  setting->name, layer->items[i].value.origin);
-		return error_remedy(error, "remove one of the two");
+		return refuse_second(setting->name, origin, &layer->items[i].value, error);
 	}
 	return assignments_add(layer, setting, text, parser->config->folder, origin, error);
 }
@@ -269,6 +277,16 @@ static int assign_word(struct config_parser *parser, const struct setting *setti
 	return -1;
 }
 
+/* A key with one value needs no quotes around its spaces. The caller frees the result. */
+static char *join_words(const struct values *words)
+{
+	struct buf whole = { 0 };
+
+	FOR_EACH(word, words)
+		buf_printf(&whole, "%s%s", whole.len ? " " : "", word->text);
+	return buf_take(&whole);
+}
+
 static int read_setting(struct config_parser *parser, const struct ini_entry *entry,
 			struct error *error)
 {
@@ -287,12 +305,31 @@ static int read_setting(struct config_parser *parser, const struct ini_entry *en
 	}
 
 	AUTO_FREE char *origin = origin_of(parser, entry->number);
-	AUTO_BUF struct buf whole = { 0 };
+	AUTO_FREE char *whole = join_words(&words);
 
-	buf_add_text(&whole, "");
-	FOR_EACH(word, &words)
-		buf_printf(&whole, "%s%s", whole.len ? " " : "", word->text);
-	return assign(parser, setting, whole.data, origin, error);
+	return assign(parser, setting, whole, origin, error);
+}
+
+static int read_dir(struct config_parser *parser, const struct ini_entry *entry,
+		    struct error *error)
+{
+	struct values *dir = &parser->section->dir;
+	AUTO(values_clear) struct values words = { 0 };
+	AUTO_STRV struct strv spellings = { 0 };
+
+	if (read_words(parser, entry, &words, &spellings, error) < 0)
+		return -1;
+
+	AUTO_FREE char *origin = origin_of(parser, entry->number);
+	AUTO_FREE char *whole = join_words(&words);
+
+	for (size_t i = 0; i < words.len; i++)
+		if (typos_check_backslash(spellings.items[i], error) < 0)
+			return error_context(error, "%s: dir", origin);
+	if (!dir->len)
+		values_add(dir, whole, parser->config->folder, origin);
+	return streq(dir->items[0].text, whole) ? 0
+						: refuse_second("dir", origin, dir->items, error);
 }
 
 static int read_needs(struct config_parser *parser, const struct ini_entry *entry,
@@ -325,6 +362,8 @@ static int read_entry(struct config_parser *parser, const struct ini_entry *entr
 		return read_run(parser, entry, error);
 	if (streq(entry->name, "needs"))
 		return read_needs(parser, entry, error);
+	if (streq(entry->name, "dir"))
+		return read_dir(parser, entry, error);
 	return read_setting(parser, entry, error);
 }
 

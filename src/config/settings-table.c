@@ -66,6 +66,8 @@ const struct setting settings_table[] = {
 	  SETTING_LIST, AT(read), .check = check_path },
 	{ "write", "PATH", "show a host path writable, so that writes last",
 	  SETTING_LIST, AT(write), .check = check_path },
+	{ "cache", "PATH", "give jars a folder of their own that lasts, such as target",
+	  SETTING_LIST, AT(cache), .check = check_path },
 	{ "hide", "PATH", "cover a path that would be shown",
 	  SETTING_LIST, AT(hide), .check = check_path },
 	{ "keep", "GLOB", "copy matching workspace files out after the run",

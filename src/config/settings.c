@@ -268,5 +268,4 @@ void settings_clear(struct settings *settings)
 {
 	for (const struct setting *setting = settings_table; setting->name; setting++)
 		reset((char *)settings + setting->offset, setting->type);
-	values_clear(&settings->borrow);
 }

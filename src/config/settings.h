@@ -55,7 +55,7 @@ enum fail_on {
 
 /* All zeroes gives the defaults. Every value has passed its setting's check. */
 struct settings {
-	struct values env, read, write, hide, keep, keep_fd;
+	struct values env, read, write, cache, hide, keep, keep_fd;
 	struct values ignore, blackhole, allow, forward, publish;
 	struct value workspace;
 	uint64_t timeout;    /* nanoseconds; 0 for none */
@@ -64,8 +64,6 @@ struct settings {
 	unsigned int fail_on; /* a set of enum fail_on */
 	uint64_t named;	      /* a bit for each row of the table that has been given a value */
 
-	/* Nothing fills or reads this: see `borrowed` in struct invocation. */
-	struct values borrow;
 	/* No setting fills this: the absolute path of their config file, or NULL. Borrowed. */
 	const char *file;
 };

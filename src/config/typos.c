@@ -32,6 +32,11 @@ static bool escapes_a_letter(const char *word)
 	return backslash && isalnum((unsigned char)backslash[1]);
 }
 
+int typos_check_backslash(const char *spelling, struct error *error)
+{
+	return escapes_a_letter(spelling) ? refuse_backslash(error) : 0;
+}
+
 /* As in "hide:", "hide:.env" and "hide=.env". */
 static bool starts_with_key(const char *word)
 {
@@ -99,7 +104,7 @@ int typos_check_assignment(const char *word, const char *next, struct error *err
 bool typos_is_path_key(const char *key)
 {
 	return streq(key, "read") || streq(key, "write") || streq(key, "hide") ||
-	       streq(key, "keep");
+	       streq(key, "keep") || streq(key, "cache");
 }
 
 /* The absolute path that @text would mean in the place of @value, or NULL. */
@@ -231,6 +236,8 @@ static bool is_several(const char *key, const struct value *value)
 
 	if (words.count > 1 && (words.found == words.count || words.rooted == words.count))
 		return true;
+	if (strstr(value->text, " ~/"))
+		return true;
 	if (!streq(key, "hide"))
 		return words.count > 1 && words.typed == words.count;
 	return words.files || (words.found && words.rooted);
@@ -304,6 +311,8 @@ static int check_form(const char *key, const struct value *value, struct error *
 		return refuse_backslash(error);
 	if (streq(key, "write") && strchr(text, '*'))
 		return refuse("write takes no wildcard", "name each folder, or use keep", error);
+	if (streq(key, "cache") && strchr(text, '*'))
+		return refuse("cache takes no wildcard", "name each folder", error);
 	if (streq(key, "hide") && strchr(text, '[') && matches_a_file(value))
 		return refuse("hide takes no wildcard", "name each path", error);
 	if (value->origin || strchr("/~", *text))
@@ -353,6 +362,7 @@ int typos_check(const struct settings *settings, const char *workspace, struct e
 {
 	if (check_paths(workspace, "read", &settings->read, error) < 0 ||
 	    check_paths(workspace, "write", &settings->write, error) < 0 ||
+	    check_paths(workspace, "cache", &settings->cache, error) < 0 ||
 	    check_paths(workspace, "hide", &settings->hide, error) < 0 ||
 	    check_paths(workspace, "keep", &settings->keep, error) < 0)
 		return -1;

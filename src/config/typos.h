@@ -25,3 +25,6 @@ int typos_check(const struct settings *settings, const char *workspace, struct e
 
 /* Appends "KEY PATH" for each `read`, `write`, `hide` and `keep` that names no file now. */
 void typos_list_absent(const struct settings *settings, struct strv *lines);
+
+/* Refuses a path that is spelled as on Windows, where the backslash would be lost. */
+int typos_check_backslash(const char *spelling, struct error *error);

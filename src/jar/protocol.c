@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/mount-api.h"
 #include "base/path.h"
+#include "plan/caches.h"
 
 int jar_await(const struct jar *jar, enum jar_message type, struct error *error)
 {
@@ -50,12 +51,15 @@ static unsigned int attributes_of(const struct mount *mount)
 	/* A device that the user names has to work. */
 	unsigned int attributes = path_below(mount->path, "/dev") ? ATTR_NOSUID : ATTR_PLAIN;
 
-	return mount->kind == MOUNT_WRITE ? attributes : attributes | ATTR_READ_ONLY;
+	return mount->kind == MOUNT_WRITE || mount->kind == MOUNT_LASTING
+		       ? attributes
+		       : attributes | ATTR_READ_ONLY;
 }
 
-int jar_take_source(const struct mount *mount)
+int jar_take_source(const struct jar *jar, const struct mount *mount)
 {
-	int tree = mount_clone(AT_FDCWD, mount->text ?: mount->path);
+	AUTO_FREE char *stored = mount->kind == MOUNT_LASTING ? cache_tree(jar->plan, mount) : NULL;
+	int tree = mount_clone(AT_FDCWD, stored ?: mount->text ?: mount->path);
 
 	if (tree >= 0 && mount->kind != MOUNT_DEVICE &&
 	    mount_restrict(tree, attributes_of(mount), true) < 0)

@@ -75,7 +75,7 @@ void jar_send_error(const struct jar *jar, const struct error *error);
 int jar_become_user(const struct jar *jar, struct error *error);
 
 /* A detached copy of the host's mounts for @mount, as restricted as that is. Else -1 and errno. */
-int jar_take_source(const struct mount *mount);
+int jar_take_source(const struct jar *jar, const struct mount *mount);
 /* Whether the user has asked for @mount as a copy. */
 bool jar_must_copy(const struct jar *jar, const struct mount *mount);
 

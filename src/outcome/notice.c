@@ -29,7 +29,8 @@ void notices_clear(struct notices *notices)
 
 char *notice_describe_disarmed(const struct notice *notice, const struct plan *plan)
 {
-	AUTO_FREE char *word = text_shell_word(path_below(notice->path, plan->cwd) ?: notice->path);
+	AUTO_FREE char *word =
+		text_shell_word(path_below(notice->path, plan->base) ?: notice->path);
 
 	return xasprintf(
 		"the new %s would decide what runs outside the jar, and is now %s; to let the command make it, pass --write %s",

@@ -1,4 +1,5 @@
 sources += files(
+  'caches.c',
   'caller.c',
   'doors.c',
   'env.c',

@@ -250,6 +250,7 @@ const char *mount_kind_name(enum mount_kind kind)
 		[MOUNT_CGROUP] = "cgroup",	 [MOUNT_PTS] = "devpts",
 		[MOUNT_FOLDER] = "folder",	 [MOUNT_FILE] = "file",
 		[MOUNT_LINK] = "link",		 [MOUNT_SHARED] = "shared",
+		[MOUNT_LASTING] = "lasting",
 	};
 
 	return names[kind];

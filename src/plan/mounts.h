@@ -13,6 +13,7 @@ enum mount_kind {
 	MOUNT_CACHE,	 /* a host folder, as an overlay or else read-only */
 	MOUNT_DEVICE,	 /* a host device */
 	MOUNT_SCRATCH,	 /* an empty writable folder */
+	MOUNT_LASTING,	 /* a folder from the store of caches, whose entry is the text */
 	MOUNT_SHARED,	 /* under the filter seal, a scratch folder that is the host's */
 	MOUNT_HIDE,	 /* an empty read-only cover */
 	MOUNT_TEXT,	 /* a generated file that covers the host's */
@@ -50,6 +51,7 @@ struct mount {
 	bool read_only;	   /* a throwaway path that stands in for a `read` */
 	bool moves;	   /* under the filter seal: see plan/filter/fit.h */
 	bool stays;	   /* there, a fresh folder that does not move, and so cannot be written */
+	bool tied;	   /* there, a cache that is of use only with one jar's folder */
 	const char *stamp; /* a file in a cache that gets the time of the run */
 };
 

@@ -182,8 +182,6 @@ int paths_add(struct plan *plan, struct error *error)
 		{ "keep", &settings->keep, add_keep },
 	};
 
-	if (slips_check(plan, error) < 0)
-		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		FOR_EACH(value, lists[i].values) {
 			AUTO_FREE char *path = value_to_path(value, error);
@@ -202,7 +200,7 @@ bool paths_can_throw_away(const struct mount *mount)
 	       !system_is_kernel_path(mount->path);
 }
 
-/* A run would make the missing folder on the host. Here it takes a layer to make it in. */
+/* If a `read` holds the missing @path, that takes a layer to make the folder in. */
 static void make_place_for(struct mounts *mounts, const char *path)
 {
 	AUTO_FREE char *parent = path_parent(path);
@@ -249,6 +247,9 @@ void paths_finish(struct plan *plan)
 			mounts_add(mounts, MOUNT_FOLDER, RANK_ROUTE, real, "made for a trial");
 		mounts_settle(mounts);
 	}
+	FOR_EACH(mount, mounts)
+		if (mount->kind == MOUNT_LASTING && !path_type("/", mount->path))
+			make_place_for(mounts, mount->path);
 	if (!plan->asked.throw_away)
 		return;
 	FOR_EACH(mount, mounts)

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/typos.h"
+#include "plan/caches.h"
 #include "plan/filter/fit.h"
 #include "plan/git/guard.h"
 #include "plan/git/repositories.h"
@@ -92,10 +94,13 @@ static int find_home(struct plan *plan, struct error *error)
 	return error_remedy(error, "run again, or set HOME to a folder that can be reached");
 }
 
-static int add_basics(struct plan *plan, struct error *error)
+static int add_basics(struct plan *plan, const struct invocation *asked, struct error *error)
 {
-	const struct settings *settings = plan->settings;
+	const struct settings *settings = plan->settings = asked->settings;
 
+	plan->asked = *asked;
+	strv_add_all(&plan->argv, asked->argv);
+	plan->asked.argv = plan->argv.items;
 	if (find_home(plan, error) < 0 || caller_identify(&plan->caller, error) < 0 ||
 	    workspace_choose(plan, plan->asked.project, error) < 0)
 		return -1;
@@ -128,12 +133,14 @@ static int add_files(struct plan *plan, struct error *error)
 
 	system_add_mounts(plan);
 	workspace_add_mounts(plan);
+	if (typos_check(plan->settings, plan->workspace, error) < 0 || caches_add(plan, error) < 0)
+		return -1;
 	toolchains_add(plan);
 	programs_add_mounts(plan);
 	certificates_add(plan);
-	if (paths_add(plan, error) < 0 || credentials_search(plan, &found, error) < 0)
+	if (paths_add(plan, error) < 0 || caches_settle(plan, error) < 0 ||
+	    credentials_search(plan, &found, error) < 0 || build_tools_add(plan, error) < 0)
 		return -1;
-	build_tools_add(plan);
 	system_finish_mounts(plan);
 	mounts_settle(&plan->mounts);
 	if (credentials_withhold(plan, &found, error) < 0)
@@ -154,11 +161,12 @@ static int add_files(struct plan *plan, struct error *error)
 
 int plan_make(struct plan *plan, const struct invocation *asked, struct error *error)
 {
-	plan->settings = asked->settings;
-	plan->asked = *asked;
-	strv_add_all(&plan->argv, asked->argv);
-	plan->asked.argv = plan->argv.items;
-	return add_basics(plan, error) ?: add_files(plan, error);
+	return add_basics(plan, asked, error) ?: add_files(plan, error);
+}
+
+int plan_sketch(struct plan *plan, const struct invocation *asked, struct error *error)
+{
+	return add_basics(plan, asked, error) ?: caches_add(plan, error) ?: paths_add(plan, error);
 }
 
 void plan_clear(struct plan *plan)
@@ -178,6 +186,8 @@ void plan_clear(struct plan *plan)
 	free(plan->program);
 	free(plan->workspace);
 	free(plan->cwd);
+	free(plan->base);
+	free(plan->shelf);
 	free(plan->home);
 	free(plan->host_home);
 	strv_clear(&plan->argv);

@@ -43,9 +43,10 @@ struct outcome;
 /* What a run is asked to be. All of it is borrowed. */
 struct invocation {
 	const struct settings *settings;
-	char *const *argv;   /* may be empty; the plan keeps a copy */
-	const char *project; /* the folder of belljar.ini, or NULL */
-	bool list_changes;   /* list the workspace's changes even without `fail-on dirty` */
+	char *const *argv;	 /* may be empty; the plan keeps a copy */
+	const char *project;	 /* the folder of belljar.ini, or NULL */
+	const struct value *dir; /* where the command starts; NULL for the current folder */
+	bool list_changes;	 /* list the workspace's changes even without `fail-on dirty` */
 	bool by_hand; /* a person is at work in the jar, so each file that is thrown away matters */
 	/*
 	 * If set, it is called with the judged outcome of a run that failed, while the jar still
@@ -71,8 +72,10 @@ struct plan {
 	char *program;		 /* the file that argv[0] names outside the jar, or NULL */
 	char *workspace;	 /* a real path */
 	char *cwd;		 /* where the command starts */
+	char *base;		 /* where it would without `dir`: a path in advice starts there */
 	char *home;		 /* HOME in the jar */
 	char *host_home;	 /* the real path of the caller's home, or NULL */
+	char *shelf;		 /* the folder with the workspace's caches; NULL without any */
 	struct strv xdg_folders; /* the real paths of the caller's ~/.config and its kin */
 	struct env env;
 	struct mounts mounts;
@@ -102,6 +105,12 @@ struct plan {
 
 /* Fills @plan, which is all zeroes, from this process's environment and the host's files. */
 int plan_make(struct plan *plan, const struct invocation *asked, struct error *error);
+
+/*
+ * Only as much as tells where a run could write: the seal, the workspace, and the mounts and globs
+ * of the user's paths. It reads none of the workspace's files.
+ */
+int plan_sketch(struct plan *plan, const struct invocation *asked, struct error *error);
 
 void plan_clear(struct plan *plan);
 

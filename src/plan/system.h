@@ -1,7 +1,6 @@
 /* What every jar has: the system's folders, /dev, scratch, the home and the workspace. */
 #pragma once
 
-#include "config/typos.h"
 #include "plan/plan.h"
 
 #define SYSTEM_OWN_FOLDER "/run/belljar"
@@ -33,9 +32,6 @@ bool system_is_kernel_path(const char *path);
  * folder above them. Only the user can ask for such a folder.
  */
 bool system_is_shared(const struct plan *plan, const char *path);
-
-#define slips_check(plan, error) typos_check((plan)->settings, (plan)->workspace, error)
-#define slips_list_absent(plan, lines) typos_list_absent((plan)->settings, lines)
 
 /* Chooses plan->workspace and plan->cwd. @project is the folder of belljar.ini, or NULL. */
 int workspace_choose(struct plan *plan, const char *project, struct error *error);

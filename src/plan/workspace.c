@@ -57,6 +57,17 @@ static int choose_default(struct plan *plan, const char *project, struct error *
 		word);
 }
 
+static int choose_dir(struct plan *plan, const struct value *dir, struct error *error)
+{
+	free(plan->cwd);
+	plan->cwd = config_find_dir(dir, error);
+	if (!plan->cwd || path_below(plan->cwd, plan->workspace))
+		return plan->cwd ? 0 : -1;
+	error_set(error, 0, "%s lies outside the workspace, %s", plan->cwd, plan->workspace);
+	error_remedy(error, "name a folder inside it, or give the stage its own `workspace`");
+	return value_blame(dir, "dir", error);
+}
+
 int workspace_choose(struct plan *plan, const char *project, struct error *error)
 {
 	const struct value *named = &plan->settings->workspace;
@@ -72,7 +83,8 @@ int workspace_choose(struct plan *plan, const char *project, struct error *error
 		free(plan->cwd);
 		plan->cwd = xstrdup(plan->workspace);
 	}
-	return 0;
+	plan->base = xstrdup(plan->cwd);
+	return plan->asked.dir ? choose_dir(plan, plan->asked.dir, error) : 0;
 }
 
 bool workspace_diverts(const struct plan *plan, const char *path)

@@ -182,7 +182,7 @@ static void explain_failures(const struct traffic *traffic, struct strv *hints)
 
 static void add_flag(struct buf *flags, const struct plan *plan, const char *flag, const char *path)
 {
-	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
+	AUTO_FREE char *word = text_shell_word(path_below(path, plan->base) ?: path);
 
 	buf_printf(flags, " %s %s", flag, word);
 }
@@ -302,7 +302,7 @@ static char *describe_notice(const struct notice *notice, const struct plan *pla
 		return notice_describe_disarmed(notice, plan);
 	case NOTICE_TMPFS_FULL:
 		return xstrdup(
-			"the jar's tmpfs is full: pass a larger --tmpfs-size, or --write DIR for large output");
+			"the jar's tmpfs is full: pass a larger --tmpfs-size, or --cache DIR or --write DIR for large output");
 	case NOTICE_DISK_FULL:
 		return xstrdup(
 			"the disk with belljar's copy of your files is full: set TMPDIR to a folder on a larger one");

@@ -110,6 +110,18 @@ def test_the_doors_lead_through_dockers_resolver(make_container, uid, network):
         assert jar(container, *door, "--", "python3", "-c", FETCH).out == "b'hello'"
 
 
+@in_plain_docker
+@as_root_and_user
+def test_a_cache_lasts_until_it_is_cleaned(make_container, uid):
+    container = make_container(uid, None, {"target/runs": "the host's\n"})
+    result = container.sh("""set -e
+        count() {
+            belljar --seal auto --cache target -- sh -c 'echo >>target/runs; wc -l <target/runs'
+        }
+        count; count; belljar clean; count; cat target/runs""")
+    assert result.out.splitlines() == ["1", "2", "1", "the host's"]
+
+
 @pytest.fixture(params=SUITES)
 def suite(request):
     return SUITES[request.param]

@@ -394,6 +394,10 @@ TESTED = [
     *[("filter/test_filter_neighbours.py", *mutant) for mutant in NEIGHBOURS],
     ("proxy/test_doors_process.py", "code_in_it and filter",
      ("proxy/confine.c", "ruleset_enforce(fd)", "0")),
+    ("cache/test_cache.py", "neither_seen and filter",
+     (GRANTS, "|| mount->kind == MOUNT_LASTING) strv_add", ") strv_add")),
+    ("cache/test_cache.py", "nor_changed and filter",
+     ("jar/filter/calls/listing.c", "holder->kind != MOUNT_LASTING", "true")),
 ]
 
 

@@ -63,10 +63,10 @@ static int erase_lab(const struct lab *lab)
 		struct stat st;
 
 		if (lstat(path, &st) == 0 && S_ISDIR(st.st_mode) &&
-		    erase_folder(path, st.st_uid) < 0)
+		    erase_folder(AT_FDCWD, path, st.st_uid) < 0)
 			return -1;
 	}
-	return erase_folder(env_get(&lab->facts, "lab"), geteuid());
+	return erase_folder(AT_FDCWD, env_get(&lab->facts, "lab"), geteuid());
 }
 
 static void name_lab(struct lab *lab, const char *folder)

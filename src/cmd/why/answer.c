@@ -24,7 +24,7 @@ static char *path_word(const struct plan *plan, const char *path)
 	const char *in_home = plan->host_home ? path_below(path, plan->host_home) : NULL;
 
 	/* An option starts from the current folder, and belljar.ini from its own. */
-	if (streq(plan->cwd, plan->workspace) && *(path_below(path, plan->workspace) ?: ""))
+	if (streq(plan->base, plan->workspace) && *(path_below(path, plan->workspace) ?: ""))
 		return text_shell_word(path_below(path, plan->workspace));
 	if (!in_home)
 		return text_shell_word(path);

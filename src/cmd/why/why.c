@@ -52,7 +52,7 @@ static int plan_trial(const struct suspects *suspects, const struct ids *set,
 	const struct plan *normal = suspects->plan;
 	const struct mount *top = mounts_holder(&normal->mounts, normal->workspace);
 	struct invocation asked = { settings, normal->argv.items, normal->asked.project,
-				    .throw_away = true };
+				    normal->asked.dir, .throw_away = true };
 
 	FOR_EACH(id, set)
 		add_suspect(&suspects->items[*id], settings, &asked.borrowed);

@@ -114,10 +114,10 @@ int sources_open(struct builder *builder, struct error *error)
 		return -1;
 	builder->disk = take_disk(builder->jar->disk);
 	FOR_EACH(mount, &builder->plan->mounts) {
-		if (!mount_shows_host(mount) || source_of(builder, mount)->tree >= 0 ||
-		    sources_why_copy(builder, mount))
+		if ((!mount_shows_host(mount) && mount->kind != MOUNT_LASTING) ||
+		    source_of(builder, mount)->tree >= 0 || sources_why_copy(builder, mount))
 			continue;
-		source_of(builder, mount)->tree = jar_take_source(mount);
+		source_of(builder, mount)->tree = jar_take_source(builder->jar, mount);
 		if (source_of(builder, mount)->tree >= 0 || mount->kind == MOUNT_THROWAWAY)
 			continue;
 		return error_set(error, errno, "cannot take %s into the jar (%s)", mount->path,
@@ -130,7 +130,8 @@ int sources_open(struct builder *builder, struct error *error)
 static bool writes_as_root(const struct builder *builder)
 {
 	FOR_EACH(mount, &builder->plan->mounts)
-		if (mount->kind == MOUNT_WRITE && !sources_why_copy(builder, mount) &&
+		if ((mount->kind == MOUNT_WRITE || mount->kind == MOUNT_LASTING) &&
+		    !sources_why_copy(builder, mount) &&
 		    (source_of(builder, mount)->mapped || builder->plan->caller.jar_gid == 0))
 			return true;
 	return false;

@@ -374,3 +374,19 @@ int layer_cache(struct builder *builder, const struct mount *mount, struct error
 		note_fallback(builder, FALLBACK_FIXED_FOLDERS, mount, OBSTACLE_NO_ATTRIBUTES);
 	return overlay;
 }
+
+int layer_lasting(struct builder *builder, const struct mount *mount, struct error *error)
+{
+	if (!builder->plan->asked.throw_away)
+		return fd_take(&source_of(builder, mount)->tree);
+
+	AUTO_CLOSE int slot = prepare_overlay(builder, mount);
+	enum obstacle why;
+
+	if (slot < 0)
+		return checked(-1, mount, error);
+
+	int overlay = open_overlay(builder, mount, slot, &why);
+
+	return overlay < 0 ? open_poor_cache(builder, mount, slot, true, why, error) : overlay;
+}

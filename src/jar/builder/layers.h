@@ -27,3 +27,6 @@ int layer_throwaway(struct builder *builder, const struct mount *mount, struct e
 
 /* An overlay, or the folder read-only. */
 int layer_cache(struct builder *builder, const struct mount *mount, struct error *error);
+
+/* The tree of a `cache` itself. A trial gets an overlay on it, or else an empty folder. */
+int layer_lasting(struct builder *builder, const struct mount *mount, struct error *error);

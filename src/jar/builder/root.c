@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "jar/builder/layers.h"
 #include "jar/builder/replace.h"
+#include "plan/caches.h"
 
 struct open_folder {
 	char *path;
@@ -103,6 +104,8 @@ static int open_tree_for(struct builder *builder, const struct mount *mount, str
 		return layer_throwaway(builder, mount, error);
 	case MOUNT_CACHE:
 		return layer_cache(builder, mount, error);
+	case MOUNT_LASTING:
+		return layer_lasting(builder, mount, error);
 	case MOUNT_PROC:
 		return open_proc(builder, error);
 	case MOUNT_SYS:
@@ -117,10 +120,13 @@ static int open_tree_for(struct builder *builder, const struct mount *mount, str
 }
 
 /* Makes the entry itself, or the place to mount it on, unless that is there already. */
-static int make_node(int parent, const char *name, const struct mount *mount)
+static int make_node(int parent, const char *name, const struct mount *mount, bool lasts)
 {
 	int result;
 
+	/* A cache still has an earlier run's, which another jar may be reading. */
+	if (mount->kind == MOUNT_FILE && lasts)
+		return file_put(parent, name, mount->text, mount->mode & ALLPERMS);
 	if (mount->kind == MOUNT_LINK)
 		result = symlinkat(mount->text, parent, name);
 	else if (mount->kind == MOUNT_FILE)
@@ -195,11 +201,13 @@ static int add_covers(struct builder *builder, const struct mount *mount, int tr
 static int add(struct builder *builder, const struct mount *mount, struct error *error)
 {
 	const char *name = path_name(mount->path);
+	bool lasts = caches_above(builder->plan, mount);
 	int parent = open_parent(builder, mount->path);
 
-	if (parent < 0 || (*name && make_node(parent, name, mount) < 0))
-		return error_set(error, errno, "cannot make %s in the jar (%s)", mount->path,
-				 mount->why);
+	if (parent < 0 || (*name && make_node(parent, name, mount, lasts) < 0)) {
+		error_set(error, errno, "cannot make %s in the jar (%s)", mount->path, mount->why);
+		return lasts ? error_remedy(error, CACHE_IN_THE_WAY) : -1;
+	}
 	if (mount->kind >= MOUNT_FOLDER)
 		return 0;
 

@@ -16,7 +16,9 @@
 #include "plan/filter/fit.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-#define TRIES 8
+/* The names after the first are the same in each run too, as builds are reused by their path. */
+#define NAMES_IN_ORDER 256
+#define TRIES (NAMES_IN_ORDER + 8)
 
 static bool is_still_at(int fd, const char *path)
 {
@@ -49,12 +51,12 @@ static int claim(const char *path)
 static int make_and_lock(char *path)
 {
 	char *digits = path + strlen(path) - FOLDER_DIGITS;
+	uint32_t number = strtoul(digits, NULL, 16);
 	int fd = claim(path);
 
 	for (int i = 0; fd < 0 && i < TRIES && (errno == EEXIST || errno == ENOENT); i++) {
-		uint32_t number;
-
-		if (getrandom(&number, sizeof(number), 0) < 0)
+		number++;
+		if (i >= NAMES_IN_ORDER && getrandom(&number, sizeof(number), 0) < 0)
 			return -1;
 		snprintf(digits, FOLDER_DIGITS + 1, "%0*x", FOLDER_DIGITS, number);
 		fd = claim(path);
@@ -82,8 +84,8 @@ int folder_make(const struct plan *plan, struct error *error)
 
 int folder_remove(const struct plan *plan, struct error *error)
 {
-	if (erase_folder(plan->folder, plan->caller.shifted ? plan->caller.jar_uid : geteuid()) ==
-	    0)
+	if (erase_folder(AT_FDCWD, plan->folder,
+			 plan->caller.shifted ? plan->caller.jar_uid : geteuid()) == 0)
 		return 0;
 	error_set(error, errno, "cannot delete the jar's folder");
 	return error_remedy(error, "delete it yourself: rm -r %s", plan->folder);
@@ -130,6 +132,6 @@ void folder_sweep(const struct plan *plan)
 
 		if (fstat(fd, &st) == 0 && is_callers(&plan->caller, &st) &&
 		    flock(fd, LOCK_EX | LOCK_NB) == 0 && is_still_at(fd, path))
-			erase_folder(path, st.st_uid);
+			erase_folder(AT_FDCWD, path, st.st_uid);
 	}
 }

@@ -12,6 +12,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "jar/filter/set-up.h"
+#include "plan/caches.h"
 #include "plan/filter/fit.h"
 
 struct grants {
@@ -56,7 +57,8 @@ static void add_private_gaps(struct grants *self, const char *folder, int depth)
 static void add_gaps(struct grants *self, const struct plan *plan)
 {
 	FOR_EACH(mount, &plan->mounts)
-		if (mount->kind == MOUNT_HIDE || mount->kind == MOUNT_SCRATCH)
+		if (mount->kind == MOUNT_HIDE || mount->kind == MOUNT_SCRATCH ||
+		    mount->kind == MOUNT_LASTING)
 			strv_add(&self->gaps, mount->path);
 	/* The others are in a copy for the sake of a tool, and their originals hold no secret. */
 	FOR_EACH(override, &plan->overrides)
@@ -115,6 +117,7 @@ static uint64_t access_to(const struct mount *mount)
 	case MOUNT_WRITE:
 		return mount->moves ? ACCESS_READ | named : ACCESS_ALL;
 	case MOUNT_SHARED:
+	case MOUNT_LASTING:
 		return ACCESS_ALL;
 	case MOUNT_READ:
 		return ACCESS_READ | named;
@@ -149,7 +152,9 @@ static int grant_mounts(struct grants *self, const struct plan *plan)
 	AUTO_FREE char *resolver = path_resolve("/etc/resolv.conf", NULL);
 
 	FOR_EACH(mount, &plan->mounts) {
-		const char *path = mount->kind == MOUNT_DEVICE ? mount->text : mount->path;
+		AUTO_FREE char *tree =
+			mount->kind == MOUNT_LASTING ? cache_tree(plan, mount) : NULL;
+		const char *path = tree ?: mount->kind == MOUNT_DEVICE ? mount->text : mount->path;
 
 		if (access_to(mount) && grant(self, path, access_to(mount)) < 0)
 			return -1;

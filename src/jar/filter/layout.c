@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/erase.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/libc.h"
@@ -16,6 +17,7 @@
 #include "base/text.h"
 #include "jar/builder/replace.h"
 #include "jar/filter/set-up.h"
+#include "plan/caches.h"
 #include "plan/filter/fit.h"
 #include "plan/filter/moved.h"
 #include "plan/system.h"
@@ -97,17 +99,30 @@ static int outline(const struct plan *plan, int dir, const char *name, const cha
 	return folder < 0 ? -1 : 0;
 }
 
-/* Opens the folder that is to hold @path. A link on the way to it becomes an outline. */
+/* Puts a folder in the place of the link @name, with what the jar shows of the host's @path. */
+static int open_up(const struct plan *plan, int dir, const char *name, const char *path)
+{
+	const struct mount *holder = mounts_holder(&plan->mounts, path);
+
+	if (unlinkat(dir, name, 0) < 0)
+		return -1;
+	return holder && holder->kind == MOUNT_LASTING ? mkdirat(dir, name, 0755)
+						       : outline(plan, dir, name, path, 1, false);
+}
+
+/* Opens the folder that is to hold @path, in the run's @folder or in a cache. */
 static int open_parent(const struct plan *plan, int folder, const char *path)
 {
 	AUTO_FREE char *parent = path_parent(path);
-	AUTO_CLOSE int dir = fd_open_below(folder, parent, O_PATH | O_DIRECTORY);
+	const struct mount *cache = caches_around(plan, parent);
+	AUTO_FREE char *tree = cache ? cache_tree(plan, cache) : NULL;
+	AUTO_CLOSE int dir = cache ? -1 : fd_open_below(folder, parent, O_PATH | O_DIRECTORY);
 
 	if (dir >= 0)
 		return fd_take(&dir);
-	dir = fd_open_below(folder, "", O_PATH);
-	for (const char *start = path + 1, *end; dir >= 0 && (end = strchr(start, '/'));
-	     start = end + 1) {
+	dir = cache ? open(tree, O_PATH | O_CLOEXEC) : fd_open_below(folder, "", O_PATH);
+	for (const char *start = path + (cache ? strlen(cache->path) : 0) + 1, *end;
+	     dir >= 0 && (end = strchr(start, '/')); start = end + 1) {
 		AUTO_FREE char *name = xstrndup(start, end - start);
 		AUTO_FREE char *host = xstrndup(path, end - path);
 		AUTO_CLOSE int above = dir;
@@ -116,7 +131,8 @@ static int open_parent(const struct plan *plan, int folder, const char *path)
 		if (dir >= 0)
 			continue;
 		if ((errno == ENOENT ? mkdirat(above, name, 0755)
-				     : unlinkat(above, name, 0) ?: outline(plan, above, name, host, 1, false)) == 0)
+				     : open_up(plan, above, name, host)) == 0 ||
+		    errno == EEXIST)
 			dir = fd_open_below(above, name, O_PATH | O_DIRECTORY);
 	}
 	return fd_take(&dir);
@@ -173,6 +189,11 @@ static int lay_own(const struct plan *plan, const struct mount *mount, int dir, 
 
 		return symlinkat(target, dir, name);
 	}
+	if (mount->kind == MOUNT_LASTING) {
+		AUTO_FREE char *tree = cache_tree(plan, mount);
+
+		return symlinkat(tree, dir, name);
+	}
 	if (mount->kind == MOUNT_HIDE)
 		return S_ISDIR(mount->mode) ? mkdirat(dir, name, 0555)
 					    : file_create(dir, name, "", 0444);
@@ -181,15 +202,26 @@ static int lay_own(const struct plan *plan, const struct mount *mount, int dir, 
 
 	AUTO_FREE char *text = moved_text(plan, mount->text ?: "");
 
-	return file_create(dir, name, text, 0644);
+	return file_put(dir, name, text, 0644);
+}
+
+/* An outline has a link there, a copy an empty folder, and a cache what the last run has left. */
+static int make_room(int dir, const char *name)
+{
+	if (unlinkat(dir, name, 0) == 0 || errno != EISDIR)
+		return 0;
+	return erase_folder(dir, name, geteuid());
 }
 
 static int lay_in(const struct jar *jar, const struct mount *mount, int dir, struct error *error)
 {
 	const char *name = path_name(mount->path);
 
-	/* An outline has a link there, and a copy an empty folder. */
-	if (unlinkat(dir, name, 0) < 0 && errno == EISDIR && unlinkat(dir, name, AT_REMOVEDIR) < 0)
+	/* Another jar may be using these. */
+	if (caches_above(jar->plan, mount) &&
+	    (mount->kind == MOUNT_FILE || mount->kind == MOUNT_FOLDER))
+		return lay_own(jar->plan, mount, dir, name) < 0 && errno != EEXIST ? -1 : 0;
+	if (make_room(dir, name) < 0)
 		return -1;
 	if (mount->kind == MOUNT_CACHE)
 		return lay_cache(jar->plan, mount, dir, name);
@@ -253,6 +285,14 @@ static int lay_override(const struct plan *plan, const struct override *override
 			      : 0;
 }
 
+static int fail_to_lay(const struct plan *plan, const struct mount *mount, struct error *error)
+{
+	if (error->what)
+		return -1;
+	error_set(error, errno, "cannot prepare %s", mount->path);
+	return caches_above(plan, mount) ? error_remedy(error, CACHE_IN_THE_WAY) : -1;
+}
+
 int layout_fill(const struct jar *jar, int folder, struct error *error)
 {
 	const struct plan *plan = jar->plan;
@@ -262,9 +302,7 @@ int layout_fill(const struct jar *jar, int folder, struct error *error)
 		    (streq(mount->path, "/tmp") || streq(mount->path, "/dev/shm")))
 			jar_send_fallback(jar, mount, (struct fallback){ FALLBACK_CLOSED });
 		if (needs_entry(plan, mount) && lay(jar, mount, folder, error) < 0)
-			return error->what
-				       ? -1
-				       : error_set(error, errno, "cannot prepare %s", mount->path);
+			return fail_to_lay(plan, mount, error);
 	}
 	FOR_EACH(override, &plan->overrides)
 		if (needs_outline(plan, override) && lay_override(plan, override, folder) < 0)

@@ -105,7 +105,8 @@ int disk_remove(const char *path, const struct caller *caller, struct error *err
 	AUTO_FREE char *slots = path_join(path, JAR_DISK_SLOTS);
 	AUTO_FREE char *above = path_parent(slots);
 
-	if (erase_folder(above, caller->jar_uid) == 0 && (rmdir(path) == 0 || errno == ENOENT))
+	if (erase_folder(AT_FDCWD, above, caller->jar_uid) == 0 &&
+	    (rmdir(path) == 0 || errno == ENOENT))
 		return 0;
 	error_set(error, errno, "cannot delete the copy of a write path");
 	return error_remedy(error, "delete it yourself: rm -r %s", path);

@@ -42,7 +42,7 @@ static bool map_owner(struct owner_map *map, const struct caller *caller, const 
 /* What cannot be taken here is left to the builder, and what cannot be mapped goes as it is. */
 static int send_source(const struct jar *jar, const struct mount *mount, struct owner_map *map)
 {
-	AUTO_CLOSE int tree = jar_take_source(mount);
+	AUTO_CLOSE int tree = jar_take_source(jar, mount);
 	bool mapped = tree >= 0 && map_owner(map, &jar->plan->caller, mount, tree);
 
 	if (jar->disk && mount->kind == MOUNT_WRITE &&

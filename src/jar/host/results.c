@@ -210,7 +210,7 @@ static void fail_if_several(const struct plan *plan, const struct value *value,
 {
 	AUTO_STRV struct strv words = { 0 };
 	AUTO_ERROR struct error error = { 0 };
-	AUTO_FREE char *start = glob_escape(path_below(plan->cwd, plan->workspace) ?: "");
+	AUTO_FREE char *start = glob_escape(path_below(plan->base, plan->workspace) ?: "");
 	size_t found = 0;
 
 	strv_split(&words, value->text, ' ');
@@ -257,7 +257,7 @@ static void try_keeps(const struct trees *trees, const struct differences *diffe
 static void disarm(const struct plan *plan, char *path, struct outcome *outcome)
 {
 	AUTO_FREE char *name = xasprintf("%s" DISARMED_SUFFIX, path);
-	AUTO_FREE char *word = text_shell_word(path_below(path, plan->cwd) ?: path);
+	AUTO_FREE char *word = text_shell_word(path_below(path, plan->base) ?: path);
 	AUTO_ERROR struct error error = { 0 };
 	struct stat st;
 
@@ -325,8 +325,13 @@ static void take_files(const struct plan *plan, struct trees *trees, struct outc
 		originals_stop_noting(tree);
 		if (tree_is_workspace(tree))
 			workspace = tree;
-		if (tree_is_compared(tree))
-			take_changes(tree, tree == workspace ? &changes : &written, outcome);
+		if (!tree_is_compared(tree))
+			continue;
+
+		struct differences *found = tree == workspace ? &changes : &written;
+
+		take_changes(tree, found, outcome);
+		trees->rewritten |= plan->shelf && discards_rewrite_source(tree, found);
 	}
 	if (workspace)
 		discards_add_changes(&outcome->discards, workspace, &changes, &named,
@@ -381,6 +386,7 @@ void results_after_shell(const struct plan *plan, struct trees *trees)
 		if (!tree_is_workspace(tree))
 			continue;
 		tree_diff(tree, &changes);
+		trees->rewritten |= plan->shelf && discards_rewrite_source(tree, &changes);
 		FOR_EACH(change, &changes)
 			change->minor =
 				change->minor || stamp_of(&change->st).ctime < trees->copied_out;

@@ -18,6 +18,7 @@
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "cache/store.h"
 #include "jar/host/disk.h"
 #include "jar/host/hook-guard.h"
 #include "jar/host/id-mapping.h"
@@ -47,6 +48,7 @@ struct supervisor {
 	enum work unfinished; /* of the processes that init had to kill */
 	struct trees trees;
 	struct git_locks locks;
+	struct leases leases;
 	struct error shell_error;
 	bool started;	/* the command has been, or is about to be */
 	bool stop_due;	/* SIGTSTP came before that */
@@ -159,8 +161,13 @@ static void note_fallback(struct supervisor *self, const struct message *message
 {
 	struct fallback fallback = *(struct fallback *)message->data;
 
-	if (message->value >= 0)
-		fallback.path = self->jar.plan->mounts.items[message->value].path;
+	if (message->value >= 0) {
+		const struct mount *mount = &self->jar.plan->mounts.items[message->value];
+
+		fallback.path = mount->kind == MOUNT_LASTING && fallback.kind == FALLBACK_STAYS_ROOT
+					? self->jar.plan->shelf
+					: mount->path;
+	}
 	fallbacks_add(&self->outcome->fallbacks, fallback);
 }
 
@@ -356,7 +363,8 @@ static int start(struct supervisor *self, struct error *error)
 
 	if (streams_open(&self->streams, jar, &self->loop, error) < 0 ||
 	    trees_open(&self->trees, jar, error) < 0 ||
-	    (jar->seal->begin && jar->seal->begin(jar, error) < 0))
+	    (jar->seal->begin && jar->seal->begin(jar, error) < 0) ||
+	    store_lease(&self->leases, jar->plan, error) < 0)
 		return -1;
 	if (doors_any(&jar->plan->doors) &&
 	    !(self->proxy = proxy_process_start(jar->plan, &self->loop, &jar->proxy, error)))
@@ -474,6 +482,15 @@ static void reap_and_leave_mounts(struct supervisor *self)
 	fd_close(&ends[0]);
 }
 
+/* A tool that gets any other signal can tidy up, as it would outside. */
+static bool was_killed_at_work(const struct supervisor *self)
+{
+	int status = self->outcome->status;
+
+	return self->may_start && (self->killed || self->unfinished > WORK_ASIDE ||
+				   process_exit_code(status) == 128 + SIGKILL);
+}
+
 /* init takes a while to exit, so it is waited for as late as can be. */
 static void finish(struct supervisor *self)
 {
@@ -487,6 +504,7 @@ static void finish(struct supervisor *self)
 			     failure->remedy, disk);
 	else if (disk_remove(disk, &self->jar.plan->caller, &error) < 0)
 		say_error(&error);
+	store_release(&self->leases, was_killed_at_work(self), self->trees.rewritten);
 	if (self->jar.seal->finish)
 		self->jar.seal->finish(&self->jar, self->outcome);
 	fd_close(&self->jar.folder);

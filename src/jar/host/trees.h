@@ -11,6 +11,7 @@ struct trees {
 	const struct seal *seal;
 	int host, root;	    /* the host's root, and the jar's */
 	int64_t copied_out; /* by the wall clock */
+	bool rewritten;	    /* see discards_rewrite_source(); noted only for a plan with caches */
 };
 
 void trees_clear(struct trees *trees);

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "plan/caches.h"
 #include "plan/git/repositories.h"
 #include "plan/system.h"
 #include "plan/tools/toolchain.h"
@@ -100,6 +101,53 @@ static bool must_copy(const struct plan *plan, const struct mount *mount)
 	       holds_protected(plan, mount->path);
 }
 
+/*
+ * These write the workspace's path into their products, and do not build again when it changes. And
+ * what else the plan has in a cache is laid out there for one run.
+ */
+static bool is_tied(const struct plan *plan, const struct mount *cache)
+{
+	static const char *const manifests[] = { "Cargo.toml", "CMakeLists.txt", "meson.build" };
+	AUTO_FREE char *folder = path_parent(cache->path);
+
+	FOR_EACH(mount, &plan->mounts)
+		if (mount != cache && path_below(mount->path, cache->path) &&
+		    mount->kind != MOUNT_FILE && mount->kind != MOUNT_FOLDER)
+			return true;
+	for (; *folder && path_below(folder, plan->workspace); *strrchr(folder, '/') = '\0')
+		for (size_t i = 0; i < ARRAY_SIZE(manifests); i++)
+			if (path_type(folder, manifests[i]))
+				return true;
+	return false;
+}
+
+/* A trial must add nothing to a cache, and there is no overlay to put over it. */
+static int fit_caches(struct plan *plan, struct error *error)
+{
+	FOR_EACH(mount, &plan->mounts) {
+		if (mount->kind != MOUNT_LASTING)
+			continue;
+
+		AUTO_FREE char *parent = path_parent(mount->path);
+		const struct mount *holder = mounts_holder(&plan->mounts, parent);
+
+		if (holder && (holder->kind == MOUNT_READ || holder->read_only) &&
+		    path_below(parent, plan->workspace)) {
+			error_set(error, 0,
+				  "the filter seal cannot honour cache %s: a read path holds it",
+				  mount->path);
+			return error_remedy(error,
+					    "drop one of the two, or run with --seal namespaces");
+		}
+		mount->tied = is_tied(plan, mount);
+		if (plan->asked.throw_away) {
+			mount->kind = MOUNT_SCRATCH;
+			free(TAKE(mount->text));
+		}
+	}
+	return 0;
+}
+
 static int choose_moves(struct plan *plan, struct error *error)
 {
 	FOR_EACH(mount, &plan->mounts) {
@@ -115,7 +163,7 @@ static int choose_moves(struct plan *plan, struct error *error)
 			mount->moves = must_copy_to_read(plan, mount);
 		} else {
 			mount->moves = (mount->kind == MOUNT_SCRATCH && !mount->stays) ||
-				       mount->kind == MOUNT_CACHE ||
+				       mount->kind == MOUNT_CACHE || mount->kind == MOUNT_LASTING ||
 				       mount->kind == MOUNT_THROWAWAY || mount->kind == MOUNT_FILE;
 		}
 		if (mount->moves && streq(mount->path, "/")) {
@@ -184,6 +232,8 @@ static bool is_public(const char *path)
 /* Whether the command has to be root to use @mount where it lies. */
 static bool takes_root(const struct mount *mount)
 {
+	if (mount->kind == MOUNT_LASTING)
+		return !system_is_public(mount->text, &(struct stat){ .st_mode = S_IROTH });
 	if (mount->kind == MOUNT_WRITE)
 		return !mount->moves && mount->as_owner &&
 		       !(S_ISSOCK(mount->mode) && (mount->mode & S_IWOTH) &&
@@ -218,22 +268,18 @@ static bool is_fit_place(const struct plan *plan, const char *place)
 	return !plan->caller.shifted || is_public(place);
 }
 
-static uint32_t hash_text(uint32_t hash, const char *text)
-{
-	do
-		hash = (hash ^ (unsigned char)*text) * 16777619;
-	while (*text++);
-	return hash;
-}
-
 /* Cargo and its like use what an earlier run has built only if no path has changed since. */
 static uint32_t choose_number(const struct plan *plan)
 {
-	uint32_t hash = hash_text(plan->caller.uid, plan->workspace);
+	uint32_t hash = text_hash(plan->caller.uid, plan->workspace);
 
+	/* Stages that name such a cache share it, whatever else they write. */
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->tied)
+			return text_hash(hash, mount->path);
 	FOR_EACH(mount, &plan->mounts)
 		if (mount->kind == MOUNT_WRITE)
-			hash = hash_text(hash, mount->path);
+			hash = text_hash(hash, mount->path);
 	return hash;
 }
 
@@ -293,7 +339,7 @@ static void share_tools(struct plan *plan)
 int fit_plan(struct plan *plan, struct error *error)
 {
 	drop_unused_caches(plan);
-	if (choose_moves(plan, error) < 0)
+	if (fit_caches(plan, error) < 0 || choose_moves(plan, error) < 0)
 		return -1;
 	editable_add_paths(plan);
 	move_links(plan);

@@ -347,10 +347,11 @@ static void add_line(struct override *list, const char *name)
 	list->text = buf_take(&text);
 }
 
-static void exclude(struct withholder *withholder, const struct withheld *entry)
+/* Unless it is @always needed, only where the list or the @file lies in a `write`. */
+static void exclude(struct withholder *withholder, const char *file, bool always)
 {
 	const struct plan *plan = withholder->plan;
-	AUTO_FREE char *parent = path_parent(entry->path);
+	AUTO_FREE char *parent = path_parent(file);
 	AUTO_FREE char *top = git_find_top(parent);
 
 	if (!top)
@@ -361,13 +362,13 @@ static void exclude(struct withholder *withholder, const struct withheld *entry)
 	AUTO_FREE char *named = path_join(common, "info/exclude");
 	AUTO_FREE char *path = path_resolve(named, NULL);
 
-	if (!path || !(is_written(plan, entry->path) || is_written(plan, path)))
+	if (!path || !(always || is_written(plan, file) || is_written(plan, path)))
 		return;
 
 	struct override *list = open_list(withholder, path);
 
 	if (list && list->text)
-		add_line(list, path_below(entry->path, top));
+		add_line(list, path_below(file, top));
 }
 
 void git_exclude_withheld(struct withholder *withholder)
@@ -377,5 +378,11 @@ void git_exclude_withheld(struct withholder *withholder)
 	FOR_EACH(entry, &plan->withheld)
 		if (plan->guard.granted.len && path_below(entry->path, plan->workspace) &&
 		    !strstr(entry->path, "/.git/"))
-			exclude(withholder, entry);
+			exclude(withholder, entry->path, false);
+	/* Under the filter seal a cache is a link, which a rule such as "target/" does not match.
+	 */
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->kind == MOUNT_LASTING && plan->seal == SEAL_FILTER &&
+		    path_below(mount->path, plan->workspace))
+			exclude(withholder, mount->path, true);
 }

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/caches.h"
 #include "plan/tools/toolchain.h"
 
 #define SEARCHED_FOLDERS_MAX 2000
@@ -70,6 +71,33 @@ static struct strv find_caches(const struct plan *plan, const char *sign)
 	return found;
 }
 
+/* Puts @name into each folder with @sign that an earlier jar has left in a `cache`. */
+static void add_to_lasting(struct plan *plan, const char *sign, const char *name, const char *text)
+{
+	AUTO_STRV struct strv places = { 0 };
+
+	FOR_EACH(mount, &plan->mounts) {
+		if (mount->kind != MOUNT_LASTING)
+			continue;
+
+		AUTO_STRV struct strv trees = cache_list_trees(plan, mount);
+
+		FOR_EACH(tree, &trees) {
+			AUTO_STRV struct strv found = { 0 };
+
+			search(&found, *tree, sign);
+			FOR_EACH(folder, &found)
+				strv_take(&places,
+					  path_join(mount->path, path_below(*folder, *tree)));
+		}
+	}
+	FOR_EACH(place, &places) {
+		AUTO_FREE char *path = path_join(*place, name);
+
+		mounts_add(&plan->mounts, MOUNT_FILE, RANK_ROUTE, path, why)->text = xstrdup(text);
+	}
+}
+
 /* Takes @text. */
 static void replace_file(struct plan *plan, const char *path, char *text)
 {
@@ -95,6 +123,7 @@ static void add_go(struct plan *plan)
 		if (path_type(*cache, "ff") == S_IFDIR)
 			replace_file(plan, stamp, xasprintf("%" PRIu64 "\n", now));
 	}
+	add_to_lasting(plan, "ff", "testexpire.txt", CACHE_GO_EXPIRY);
 }
 
 static void add_gradle(struct plan *plan)
@@ -107,6 +136,7 @@ static void add_gradle(struct plan *plan)
 	if (!named && plan->seal == SEAL_FILTER)
 		env_set(&plan->env, "GRADLE_USER_HOME", own, "Java takes the home from passwd");
 	toolchains_add_file(plan, own, "init.gradle", gradle_script, why);
+	add_to_lasting(plan, "caches/journal-1", "init.gradle", gradle_script);
 	strv_take(&homes, path_resolve(own, NULL) ?: xstrdup(own));
 	FOR_EACH(home, &homes) {
 		AUTO_FREE char *path = path_join(*home, "init.gradle");
@@ -164,7 +194,9 @@ static void leave_out(struct plan *plan, const char *folder, const char *list)
 		AUTO_FREE char *path = path_join(folder, *part);
 		AUTO_FREE char *real = path_resolve(path, NULL);
 
-		if (real && path_type("/", real) == S_IFDIR)
+		if (real && caches_around(plan, real))
+			mounts_add(&plan->mounts, MOUNT_SCRATCH, RANK_TOOL, real, why);
+		else if (real && path_type("/", real) == S_IFDIR)
 			overrides_add(&plan->overrides, real, NULL, why);
 	}
 }
@@ -194,9 +226,55 @@ static void notice_way_to_cwd(struct plan *plan)
 	}
 }
 
-void build_tools_add(struct plan *plan)
+/* A marker such as .wireit may never have existed on the host. */
+static void notice_way_to_caches(struct plan *plan)
+{
+	AUTO_STRV struct strv paths = { 0 };
+
+	FOR_EACH(mount, &plan->mounts)
+		if (mount->kind == MOUNT_LASTING && path_below(mount->path, plan->workspace))
+			strv_add(&paths, mount->path);
+	FOR_EACH(path, &paths) {
+		while (strlen(*path) > strlen(plan->workspace)) {
+			char *slash = strrchr(*path, '/');
+
+			*slash = '\0';
+			build_tools_notice(plan, *path, slash + 1);
+		}
+	}
+}
+
+/* Whether @path is, or lies in, one of the folders of results. */
+static bool holds_only_results(const struct plan *plan, const char *path)
+{
+	AUTO_FREE char *slashed = xasprintf("/%s/", path_below(path, plan->workspace) ?: "");
+
+	for (size_t i = 0; i < ARRAY_SIZE(tools); i++) {
+		AUTO_STRV struct strv parts = { 0 };
+
+		if (tools[i].results && (plan->build_tools & 1U << i))
+			strv_split(&parts, tools[i].results, ' ');
+		FOR_EACH(part, &parts) {
+			AUTO_FREE char *needle = xasprintf("/%s/", *part);
+
+			if (strstr(slashed, needle))
+				return true;
+		}
+	}
+	return false;
+}
+
+int build_tools_add(struct plan *plan, struct error *error)
 {
 	notice_way_to_cwd(plan);
+	notice_way_to_caches(plan);
+	FOR_EACH(mount, &plan->mounts) {
+		if (mount->kind != MOUNT_LASTING || !holds_only_results(plan, mount->path))
+			continue;
+		error_set(error, 0, "%s cannot be a cache: %s", mount->path, why);
+		return error_remedy(
+			error, "drop that setting, or name the folder of the build's products");
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(tools); i++) {
 		if (!(plan->build_tools & 1U << i))
 			continue;
@@ -208,4 +286,5 @@ void build_tools_add(struct plan *plan)
 		if (tools[i].add)
 			tools[i].add(plan);
 	}
+	return 0;
 }

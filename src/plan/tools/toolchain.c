@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "plan/caches.h"
 #include "plan/system.h"
 
 #define JDK_LIST_MAX (1U << 20)
@@ -351,8 +352,29 @@ static enum place choose_place(const struct plan *plan, const struct toolchain *
 									       : tool->place;
 }
 
+/* A cache of builds gives way to a `cache` at the place where the tool would look by itself. */
+static bool stamp_if_lasting(struct plan *plan, const struct toolchain *tool)
+{
+	const char *named = env_get(&plan->env, tool->variable);
+	AUTO_FREE char *folder = named ? path_join("/", named) : usual_folder(tool, &plan->env);
+	AUTO_FREE char *real = folder && plan->shelf ? path_resolve(folder, NULL) : NULL;
+
+	if (!real || !caches_around(plan, real))
+		return false;
+
+	AUTO_FREE char *why = find_use(plan, tool, folder);
+
+	if (why)
+		toolchains_add_file(plan, real, tool->stamp, CACHE_GO_EXPIRY,
+				    "expires cached test results");
+	return true;
+}
+
 static void add(struct plan *plan, const struct toolchain *tool)
 {
+	if (tool->stamp && stamp_if_lasting(plan, tool))
+		return;
+
 	AUTO_FREE char *folder = locate(plan, tool);
 
 	if (!folder || !path_type("/", folder) || workspace_diverts(plan, folder))

@@ -25,8 +25,11 @@ void certificates_add(struct plan *plan);
 /* Takes note of the entry @name of @folder, a real path in the workspace. */
 void build_tools_notice(struct plan *plan, const char *folder, const char *name);
 
-/* Sets up the build tools that were noticed. The user's paths must be among the mounts. */
-void build_tools_add(struct plan *plan);
+/*
+ * Sets up the build tools that were noticed. The user's paths must be among the mounts. It refuses
+ * a cache that would hold nothing but test results.
+ */
+int build_tools_add(struct plan *plan, struct error *error);
 bool build_tools_use_go(const struct plan *plan);
 
 /* The folders on the command's PATH, as absolute paths, each once. */

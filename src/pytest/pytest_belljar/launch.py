@@ -43,7 +43,7 @@ def _settings_in(words: list[str]) -> Iterator[str]:
     for word in rest:
         if word == "--record":
             next(rest, None)
-        elif word.partition("=")[0] not in ("--record", "--quiet", "--shell-on-failure"):
+        elif word.partition("=")[0] not in ("--record", "--quiet", "--shell-on-failure", "--watch"):
             yield word
 
 
@@ -94,7 +94,7 @@ def _choose_plan(belljar: list[str], config: pytest.Config, options: Options) ->
 def _read_options(plan: Plan, paths: Iterator[Path]) -> Iterator[str]:
     for path in filter(os.path.exists, dict.fromkeys(paths)):
         real = path.resolve()
-        settled = plan.kind_at(real) in ("read", "write", "throwaway", "cache", "hide")
+        settled = plan.kind_at(real) in ("read", "write", "throwaway", "cache", "lasting", "hide")
         if not settled and not _is_too_wide(real):
             yield f"--read={path}"
 

@@ -220,7 +220,7 @@ class Jar(_Runner):
     def _sealed(self, args):
         """Adds --seal, before the test's own options. A subcommand without a jar takes none."""
         first = str(args[0]) if args else "init"
-        if self.seal == "namespaces" or first in ("init", "prepare", "verify"):
+        if self.seal == "namespaces" or first in ("init", "prepare", "verify", "clean"):
             return args
         at = 0 if first.startswith("-") else 1
         return (*args[:at], "--seal", self.seal, *args[at:])

@@ -52,3 +52,56 @@ def test_stored_results_are_left_out_and_stay_as_they_are(jar, options):
     script = "! test -e a/.wireit/test && mkdir -p a/.wireit/new"
     assert jar.sh(script, *options).check().stderr == ""
     assert snapshot(results) == before
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("cache, line, env", [
+    ("~/.cache/go-build", "", {}),
+    ("~/.cache", "", {"GOCACHE": "{home}/other", "XDG_CACHE_HOME": "{home}/xdg"}),
+    ("out", "export GOCACHE=$PWD/out/go;", {}),
+])
+def test_a_cache_gives_go_its_packages_but_no_result(user_jar, cache, line, env):
+    """GOFLAGS outranks the jar's own -count=1."""
+    jar = user_jar
+    require("go", jar)
+    jar.write("go.mod", "module m\ngo 1.16\n")
+    jar.write("m_test.go", GO_SWALLOWS)
+    host = [jar.mkdir(jar.home / name) for name in (".cache/go-build", "other")]
+    jar.env.update({name: value.format(home=jar.home) for name, value in env.items()})
+    for is_cold in True, False, False:
+        result = jar.sh(f"{line} GOFLAGS=-vet=off go test -x .", "--cache", cache, timeout=600)
+        assert ("/compile " in result.check(86).stderr) == is_cold
+    assert [snapshot(folder) for folder in host] == [{}, {}]
+
+
+@pytest.mark.heavy
+def test_go_replays_no_result_that_a_parallel_run_stores(user_jar):
+    jar = user_jar
+    require("go", jar)
+    jar.write("go.mod", "module m\ngo 1.16\n")
+    # A look-up would read GODEBUG, which differs in each jar.
+    dials = GO_SWALLOWS.replace('LookupHost("api.test")', 'Dial("tcp", "192.0.2.1:80")')
+    jar.write("m_test.go", dials)
+    options = ["--cache", "~/.cache/go-build", "--env", "GOFLAGS=-vet=off"]
+    later = jar.start(*options, "--", "sh", "-c", "echo up; read x; go test .", stdin=-1)
+    assert later.readline() == "up"
+    jar.sh("go test .", *options, timeout=600).check(86)
+    later.finish("\n", timeout=600).check(86)
+
+
+@pytest.mark.parametrize("marker, cache, results", [
+    ("dune-project", "_build", "_build/.actions"),
+    ("lage.config.js", "node_modules/.cache", "node_modules/.cache/lage"),
+    ("moon.yml", ".moon", ".moon/cache"),
+])
+def test_results_in_a_cache_do_not_last(jar, marker, cache, results):
+    jar.write(marker)
+    script = f"mkdir -p {results} && mkdir {results}/passed && echo >>{cache}/n && wc -l <{cache}/n"
+    assert [jar.sh(script, "--cache", cache).out for _ in range(2)] == ["1", "2"]
+
+
+def test_a_run_cannot_take_gradles_script_from_the_next(jar):
+    jar.write("build.gradle")
+    for _ in range(2):
+        script = "cd ~/.gradle; grep -q upToDateWhen init.gradle && echo >init.gradle"
+        jar.sh(script, "--cache", "~/.gradle").check()

@@ -17,17 +17,19 @@ MAY_INCLUDE = {
     "watch/": DATA,
     "proxy/": DATA,
     "report/": DATA,
+    "cache/": DATA,
+    "edits/": DATA,
     "jar/jar.h": DATA,
     "jar/seal.h": DATA,
     "jar/protocol.": DATA | {"jar/seal.h"},
-    "jar/host/": DATA | {"jar/protocol.h", "jar/jar.h", "proxy/messages.h"},
+    "jar/host/": DATA | {"jar/protocol.h", "jar/jar.h", "proxy/messages.h", "cache/"},
     "jar/builder/": DATA | {"jar/protocol.h"},
     "jar/init/": DATA | {"jar/protocol.h", "watch/", "proxy/messages.h"},
     "jar/init/setup/": DATA | {"jar/init/", "watch/", "jar/builder/builder.h"},
     "jar/filter/": DATA | {"jar/protocol.h", "jar/host/", "jar/init/", "watch/",
                            "jar/init/setup/steps.h", "jar/builder/replace.h"},
     "batch/": DATA,
-    "cmd/": DATA | {"jar/jar.h", "batch/", "report/", "proxy/proxy-main.h"},
+    "cmd/": DATA | {"jar/jar.h", "batch/", "report/", "cache/", "edits/", "proxy/proxy-main.h"},
 }
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 

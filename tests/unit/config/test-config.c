@@ -139,7 +139,7 @@ static void each_fault_names_its_line_and_remedy(void **state)
 		{ "[stage a] run = x", "f:1: text follows", "own" },
 		{ "read = x", "f:1: read stands before any section", "[sandbox]" },
 		{ "[sandbox]\nrun = x", "f:2: run has no meaning", "[stage NAME]" },
-		{ "[prepare]\nwrite = x", "f:2: write has no meaning", "run, env" },
+		{ "[prepare]\nwrite = x", "f:2: write has no meaning", "run, dir, env" },
 		{ "[prepare b]\nrun = x\n[stage a]\nrun = x", "f:1: [prepare NAME]", "" },
 		{ "[sandbox]\n[sandbox]", "f:2: [sandbox] is repeated", "merge" },
 		{ "[stage a]\nrun = x\n[stage A]\nrun = y", "f:3: [stage A] is repeated", "merge" },

@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "jar/filter/calls/traps.h"
+#include "plan/caches.h"
 
 #define SET_ID (S_ISUID | S_ISGID)
 
@@ -37,7 +38,7 @@ static bool is_writable(const struct plan *plan, const char *path)
 	const struct mount *holder = rest ? NULL : mounts_holder(&plan->mounts, path);
 
 	/* Pipes and sockets have no path. */
-	if (*path != '/' || (rest && *rest))
+	if (*path != '/' || (rest && *rest) || caches_hold(plan, path))
 		return true;
 	if (holder && holder->kind == MOUNT_WRITE)
 		return !holder->moves;

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
+#include "plan/caches.h"
 
 static char *find_folder(pid_t pid, int fd)
 {
@@ -33,12 +34,13 @@ static bool is_kept(const struct plan *plan, const char *path)
 
 static bool is_listed(const struct plan *plan, const char *path)
 {
-	if (path_below(path, plan->folder) || streq(path, "/dev"))
+	if (path_below(path, plan->folder) || streq(path, "/dev") || caches_hold(plan, path))
 		return true;
 
 	const struct mount *holder = mounts_holder(&plan->mounts, path);
 
-	if (holder && holder->kind != MOUNT_SCRATCH && holder->kind != MOUNT_HIDE)
+	if (holder && holder->kind != MOUNT_SCRATCH && holder->kind != MOUNT_HIDE &&
+	    holder->kind != MOUNT_LASTING)
 		return !overrides_find(&plan->overrides, path);
 
 	bool is_private = (holder && holder->kind == MOUNT_HIDE) ||

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jar/filter/calls/traps.h"
+#include "plan/caches.h"
 #include "plan/filter/fit.h"
 #include "watch/control/control.h"
 
@@ -71,7 +72,7 @@ static int64_t judge_file(struct traps *traps, const struct trap *trap, const ch
 
 	const struct mount *holder = mounts_holder(&plan->mounts, real);
 
-	if (holder && holder->kind == MOUNT_SHARED)
+	if ((holder && holder->kind == MOUNT_SHARED) || caches_hold(plan, real))
 		return unix_is_older(traps, &st) ? -EACCES : judge_server(traps, real, &st);
 	return holder && fit_opens_sockets(holder) && !overrides_find(&plan->overrides, real)
 		       ? CALL_GOES_ON

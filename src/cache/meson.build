@@ -1,0 +1,4 @@
+sources += files(
+  'store.c',
+  'upkeep.c',
+)

@@ -9,6 +9,7 @@ subdir('proxy')
 subdir('jar')
 subdir('report')
 subdir('batch')
+subdir('edits')
 subdir('cmd')
 
 libraries = [libcap, libmnl, jansson, threads]

@@ -22,6 +22,7 @@ const struct option_row options_table[] = {
 	{ "record", "FILE", "write what happened as JSON", AT(record) },
 	{ "quiet", NULL, "say only what decides the exit status", AT(quiet) },
 	{ "shell-on-failure", NULL, "open a shell in the jar that failed", AT(shell_on_failure) },
+	{ "watch", NULL, "run again, in a fresh jar, when the workspace changes", AT(watch) },
 	{ "json", NULL, "print JSON", AT(json) },
 	{ "all", NULL, "run every stage", AT(all) },
 	{ "list", NULL, "list the stages, and run none", AT(list) },

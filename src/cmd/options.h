@@ -8,7 +8,7 @@ struct options {
 	struct assignments settings;
 	/* As written, or NULL. The subcommand checks them. */
 	const char *config, *record, *junit, *jobs, *shard, *max_trials, *options_fd;
-	bool no_config, quiet, json, shell_on_failure, all, list, keep_going, help, version;
+	bool no_config, quiet, json, shell_on_failure, watch, all, list, keep_going, help, version;
 	struct strv hidden;  /* the words that --options-fd gave */
 	struct strv names;   /* the words before "--" */
 	struct strv command; /* the words after it */

@@ -7,7 +7,10 @@
 
 #include "base/process.h"
 #include "base/say.h"
+#include "base/text.h"
 #include "batch/batch.h"
+#include "cmd/rerun.h"
+#include "cmd/stale.h"
 #include "cmd/subcommand.h"
 #include "jar/jar.h"
 #include "report/advice.h"
@@ -16,6 +19,7 @@
 
 void run_clear(struct run *run)
 {
+	stale_end(run->stale);
 	outcome_clear(&run->outcome);
 	plan_clear(&run->plan);
 	settings_clear(&run->settings);
@@ -42,9 +46,15 @@ int enter_folder(const char *folder, struct error *error)
 	return 0;
 }
 
+bool run_is_outdated(const struct options *options, int interrupted)
+{
+	return options->watch && interrupted == SIGTERM;
+}
+
 void run_report(struct run *run)
 {
-	if (!run->reported)
+	if (!run->reported &&
+	    (run->outcome.error.what || !run_is_outdated(run->options, run->outcome.interrupted)))
 		report_run(&run->plan, &run->outcome, run->options->quiet);
 	run->reported = true;
 }
@@ -69,6 +79,16 @@ static bool offer_shell(void *data, const struct outcome *outcome)
 	return has_terminal;
 }
 
+/* What is written back would look like an edit. */
+static void end_watch_of_copy(void *data)
+{
+	struct run *run = data;
+	const struct mount *top = mounts_holder(&run->plan.mounts, run->plan.workspace);
+
+	if (top && top->kind == MOUNT_WRITE)
+		stale_silence(run->stale);
+}
+
 int run_plan(struct run *run, char *const *words)
 {
 	struct error *error = &run->outcome.error;
@@ -89,10 +109,23 @@ int run_plan(struct run *run, char *const *words)
 		.list_changes = run->options->record,
 		.by_hand = run->by_hand,
 		.offer_shell = run->options->shell_on_failure ? offer_shell : NULL,
+		.before_results = end_watch_of_copy,
 		.data = run,
+		.may_be_outdated = run->options->watch,
 	};
 
 	return plan_make(&run->plan, &asked, error);
+}
+
+static void announce_shell(const struct plan *plan)
+{
+	const struct mount *top = mounts_holder(&plan->mounts, plan->workspace);
+
+	if (top && plan_is_workspace(plan, top))
+		say("edits in this shell are thrown away when it ends%s; to keep them all, pass --write %s",
+		    plan->keep.len || plan->settings->write.len ? ", but for keep and write" : "",
+		    streq(plan->cwd, plan->workspace) && !plan->asked.project ? "."
+									      : plan->workspace);
 }
 
 void run_jar(struct run *run, char *const *words)
@@ -101,6 +134,8 @@ void run_jar(struct run *run, char *const *words)
 		outcome_judge(&run->outcome, &run->settings);
 		return;
 	}
+	if (run->by_hand && !run->options->command.len && !run->options->quiet)
+		announce_shell(&run->plan);
 	jar_run(&run->plan, &run->outcome);
 	advice_add(&run->plan, &run->outcome);
 }
@@ -127,13 +162,19 @@ static int finish(struct run *run, char *const *argv)
 	AUTO_ERROR struct error error = { 0 };
 	const struct outcome *outcome = &run->outcome;
 
+	if (!outcome->error.what)
+		run->stale = stale_start(run->options, &run->config, run->by_hand);
 	run_jar(run, argv);
+	stale_silence(run->stale);
 	/* The record comes first: a reader of our output that has stalled must not hold it up. */
 	write_record(run, &error);
 	run_report(run);
 	report_to_github(&run->plan, outcome, run->options->quiet);
 
-	AUTO_FREE char *unmatched = run->options->quiet ? NULL : keeps_describe(&outcome->keeps);
+	AUTO_FREE char *unmatched =
+		run->options->quiet || run_is_outdated(run->options, outcome->interrupted)
+			? NULL
+			: keeps_describe(&outcome->keeps);
 
 	if (unmatched)
 		say("%s", unmatched);
@@ -170,13 +211,23 @@ int cmd_run_refuse(const struct options *options, struct error *error)
 	return finish(&run, NULL);
 }
 
-int cmd_run(const struct options *options)
+static int run_once(const struct options *options)
 {
 	AUTO_RUN struct run run = RUN_INIT(options);
+
+	return run_command(&run);
+}
+
+int cmd_run(const struct options *options)
+{
 	AUTO_ERROR struct error error = { 0 };
 
-	if (options->command.len)
-		return run_command(&run);
+	if (options->command.len && !options->watch)
+		return run_once(options);
+	if (options->command.len) {
+		rerun_on_edits(options, run_once, &error);
+		return cmd_run_refuse(options, &error);
+	}
 	error_set(&error, 0, "no command to run");
 	error_remedy(&error,
 		     "write it after --, as in `belljar -- pytest`; `belljar --help` says more");

@@ -17,6 +17,7 @@ struct run {
 	struct settings settings;
 	struct plan plan;
 	struct outcome outcome;
+	pid_t stale; /* see cmd/stale.h */
 	bool reported;
 };
 

@@ -14,10 +14,10 @@
 /* clang-format off */
 const struct subcommand subcommands[] = {
 	{ "run", "[OPTIONS] [--] COMMAND [ARG...]", "run a command in a jar",
-	  JAR "record quiet shell-on-failure", OPERANDS_COMMAND, cmd_run },
+	  JAR "record quiet shell-on-failure watch", OPERANDS_COMMAND, cmd_run },
 	{ "stage", "[OPTIONS] (NAME... | --all | --list) [-- ARG...]",
 	  "run stages of belljar.ini, each in a jar of its own",
-	  JAR "record quiet shell-on-failure json all list jobs shard junit keep-going",
+	  JAR "record quiet shell-on-failure watch json all list jobs shard junit keep-going",
 	  OPERANDS_NAMES, cmd_stage },
 	{ "prepare", "[NAME...]", "fetch dependencies: the one step outside the jar",
 	  CONFIG "quiet", OPERANDS_NAMES, cmd_prepare },

@@ -53,7 +53,10 @@ struct invocation {
 	 * stands. If it returns true, a shell opens there, on the controlling terminal.
 	 */
 	bool (*offer_shell)(void *data, const struct outcome *outcome);
+	/* If set, it is called once the jar is empty, before any of its files reach the host. */
+	void (*before_results)(void *data);
 	void *data;
+	bool may_be_outdated; /* SIGTERM says so, and then ends all processes, and soon */
 	bool throw_away; /* nothing reaches the host: not through `write`, nor through `keep` */
 	struct borrowed borrowed;
 };

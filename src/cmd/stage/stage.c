@@ -6,6 +6,8 @@
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "cmd/rerun.h"
+#include "cmd/stale.h"
 #include "cmd/subcommand.h"
 
 /* Part `index`, from 1, of `count`. */
@@ -109,8 +111,10 @@ static int check_request(const struct options *options, struct error *error)
 		error_set(error, 0, "--json goes with --list");
 		return error_remedy(error, "for the results as JSON, pass --record FILE");
 	}
-	if (options->list && (options->record || options->junit || options->command.len)) {
-		error_set(error, 0, "--list runs nothing, so it takes no result file or argument");
+	if (options->list &&
+	    (options->record || options->junit || options->watch || options->command.len)) {
+		error_set(error, 0,
+			  "--list runs nothing, so it takes no result file, argument or --watch");
 		return error_remedy(error, "leave out --list to run the stages");
 	}
 	return 0;
@@ -206,7 +210,11 @@ static void run_chosen(struct suite *suite, struct run *run, size_t jobs)
 			    run->options->shard);
 		return;
 	}
+	run->stale = stale_start(run->options, &run->config, false);
 	stages_run(suite, run, jobs);
+	stale_silence(run->stale);
+	if (run_is_outdated(run->options, suite->interrupted))
+		return;
 	summary_say(suite);
 	/* Nobody asked for the step summary, so its loss changes no verdict. */
 	if (summary_to_github(suite, &lesser) < 0)
@@ -240,7 +248,7 @@ int cmd_stage_refuse(const struct options *options, struct error *error)
 	return run_stages(options, &suite);
 }
 
-int cmd_stage(const struct options *options)
+static int stage_once(const struct options *options)
 {
 	AUTO_SUITE struct suite suite = { 0 };
 	int status = options->list ? list_stages(options) : run_stages(options, &suite);
@@ -249,4 +257,24 @@ int cmd_stage(const struct options *options)
 	if (suite.from_keyboard && status == 128 + SIGINT)
 		process_suffer(SIGINT);
 	return status;
+}
+
+/* A mistake in the request would come back with every edit. */
+static int check_once(const struct options *options, struct suite *suite)
+{
+	AUTO_RUN struct run run = RUN_INIT(options);
+	size_t jobs;
+
+	return make_suite(suite, &run, &jobs);
+}
+
+int cmd_stage(const struct options *options)
+{
+	AUTO_SUITE struct suite suite = { 0 };
+
+	if (!options->watch)
+		return stage_once(options);
+	if (check_once(options, &suite) == 0)
+		rerun_on_edits(options, stage_once, &suite.error);
+	return cmd_stage_refuse(options, &suite.error);
 }

@@ -31,6 +31,8 @@
 #define INIT_PATIENCE (2 * SECOND * REAPER_GRACE_SECONDS)
 /* What is under way when the command exits gets this long, even after a signal or the timeout. */
 #define LAST_MOMENT SECOND
+/* The next run waits for this one. */
+#define OUTDATED_GRACE_SECONDS 1
 
 struct supervisor {
 	struct outcome *outcome;
@@ -287,7 +289,10 @@ static void on_signal(void *data, uint32_t events)
 			if (first && self->outcome->ended && !self->done)
 				limit_wait(self);
 		}
-		if (self->started && caught.forward)
+		if (self->started && caught.number == SIGTERM &&
+		    self->jar.plan->asked.may_be_outdated)
+			channel_send(self->jar.channel, JAR_TERMINATE, OUTDATED_GRACE_SECONDS);
+		else if (self->started && caught.forward)
 			channel_send(self->jar.channel, JAR_SIGNAL, caught.number);
 		else if (!self->started && caught.ends)
 			kill_init(self);
@@ -416,6 +421,8 @@ static void deliver(struct supervisor *self)
 	/* It may be a signal that cut them short. */
 	if (self->started && (self->streams.cut || outcome->traffic.cut))
 		on_signal(self, EPOLLIN);
+	if (self->jar.plan->asked.before_results)
+		self->jar.plan->asked.before_results(self->jar.plan->asked.data);
 	if (self->jar.seal->ended)
 		self->jar.seal->ended(&self->trees, outcome);
 	results_collect(self->jar.plan, &self->trees, &self->locks,

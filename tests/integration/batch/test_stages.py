@@ -460,7 +460,7 @@ def test_shell_on_failure_opens_in_the_very_jar_that_failed(jar):
 def test_a_shell_that_cannot_start_is_reported_and_the_status_stands(user_jar):
     terminal = user_jar.terminal("--shell-on-failure", "--", "sh", "-c", "echo up; read x; exit 3")
     terminal.expect("up")
-    [init] = children(terminal.process.pid)
+    init = children(terminal.process.pid)[-1]
     user_jar.outside.run("prlimit", "--pid", init, "--nproc=1:1").check()
     terminal.send("\n")
     terminal.expect("cannot start a process")

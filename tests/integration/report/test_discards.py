@@ -114,7 +114,7 @@ def test_a_copy_of_a_checkout_goes_by_its_gitignore(jar, mode):
 
 
 def test_all_that_is_made_in_a_shell_is_named(jar):
-    assert flags(jar.run("shell", input="echo new > notes\n")) == ["--keep", "notes"]
+    assert jar.run("shell", input="echo new > notes\n").stderr.endswith("pass --keep notes\n")
 
 
 def test_an_edit_in_the_shell_after_a_failure_is_named(jar):

@@ -1,0 +1,4 @@
+sources += files(
+  'edits.c',
+  'survey.c',
+)

@@ -14,6 +14,10 @@ NODE_TEST = '{"scripts": {"test": "node test.js"}}'
 C_TEST = '#include <stdio.h>\nint main(void) { puts("c ran"); return 3 * !!fopen("../fail", "r"); }'
 
 
+def script(test):
+    return json.dumps({"scripts": {"test": test}})
+
+
 def init(jar, files):
     for path, content in files.items():
         jar.write(path, content)
@@ -37,12 +41,84 @@ def init(jar, files):
     ({"pom.xml": "", "mvnw": ""}, "maven", "./mvnw -B --offline test"),
     ({"Makefile": "check: all"}, "make", "make check"),
     ({"Makefile": "test:", "go.mod": ""}, "go", "go mod download"),
-    ({"a b/go.mod": "", "A_b/go.mod": "", "vendor/go.mod": ""}, "go-a-b go-a-b-2", "cd 'a b' &&"),
-    ({"it's $x/Cargo.toml": ""}, "cargo-it-s--x", "write = 'it'\\''s $x/target'"),
+    ({"a b/go.mod": "", "A_b/go.mod": "", "vendor/go.mod": ""}, "go-a-b go-a-b-2", "dir = 'a b'"),
+    ({"it's $x/Cargo.toml": ""}, "cargo-it-s--x", "cache = 'it'\\''s $x/target'"),
 ])
 def test_init_knows_the_kinds_of_project(user_jar, files, stages, line):
     assert line in init(user_jar, files)
     assert user_jar.run("stage", "--list").out.split() == stages.split()
+    for stage in stages.split():
+        user_jar.run("explain", stage).check()
+
+
+@pytest.mark.parametrize("files, stages, line", [
+    ({"services/api/go.mod": "", "packages/web/package.json": NODE_TEST, "crates/x/Cargo.toml": "",
+      "package.json": "{}"},
+     "cargo-crates-x go-services-api node-packages-web", "cache = crates/x/target"),
+    ({"a/b/c/d/pom.xml": ""}, "maven-a-b-c-d", "[prepare maven-a-b-c-d]\ndir = a/b/c/d\n"),
+    ({"rust/Cargo.toml": "[workspace]", "rust/crates/x/Cargo.toml": ""},
+     "cargo-rust", "--workspace"),
+    ({"Cargo.toml": '[package]\nexclude = ["b"]\n[workspace]\nmembers = ["a"]\nexclude = ["./c/"]',
+      "a/Cargo.toml": "", "b/Cargo.toml": "", "c/Cargo.toml": "", "own/Cargo.toml": "[workspace]"},
+     "cargo cargo-c cargo-own", ""),
+    ({"Cargo.toml": "", "tools/x/Cargo.toml": "", "fuzz/Cargo.toml": ""},
+     "cargo cargo-tools-x", ""),
+    ({"go.work": "use (\n./a\n// ./b\n)", "a/go.mod": "", "a/a_test.go": "", "b/go.mod": "",
+      "b/b_test.go": ""}, "go go-b", "GOWORK=off go test"),
+    ({"go.mod": "", "tools/go.mod": "", "sdk/go.mod": "", "sdk/x/x_test.go": ""},
+     "go go-sdk", "cache = ~/.cache/go-build"),
+    ({"api/go.mod": "", "tools/go.mod": "", "tools/tools.go": ""}, "go-api", ""),
+    ({"pnpm-workspace.yaml": "packages:\r\n  - 'apps/*'\r\n  - '!apps/b'", "package.json": "{}",
+      "apps/a/package.json": NODE_TEST, "apps/b/package.json": NODE_TEST,
+      "e2e/package.json": NODE_TEST}, "node node-apps-b node-e2e", "run = pnpm -r test"),
+    ({"package.json": '{"workspaces": ["a"], "directories": {"test": "t"}}',
+      "a/package.json": NODE_TEST}, "node", "npm test --workspaces"),
+    ({"package.json": '{"workspaces": {"packages": ["a"]}}', "a/package.json": script("vitest")},
+     "node", "env = CI=true"),
+    ({"package.json": NODE_TEST, "part/package.json": "\ufeff" + NODE_TEST,
+      "tests/e2e/package.json": NODE_TEST, "tests/e2e/yarn.lock": ""},
+     "node node-part node-tests-e2e", "yarn test"),
+    ({"packages/build/package.json": NODE_TEST, "docs/package.json": NODE_TEST},
+     "node-packages-build", ""),
+    ({"package.json": script("tsc && vitest -c vitest.runner.ts")}, "node", "npm test -- --run\n"),
+    ({"package.json": script("vitest && tsc")}, "node", "env = CI=true"),
+    ({"package.json": script("vitest run")}, "node", "npm test --\n"),
+    ({"package.json": script("jest --ci")}, "node", "cache = ~/.cache/jest"),
+    ({"pyproject.toml": "[tool.ruff]", "services/a/pyproject.toml": "", "b/setup.py": ""},
+     "python-b python-services-a", ""),
+    ({"pyproject.toml": "", "src/pkg/tests/test_a.py": ""}, "python", ""),
+    ({"pyproject.toml": '[tool.uv.workspace]\nmembers = ["a"]', "uv.lock": "",
+      "a/pyproject.toml": "", "b/pyproject.toml": ""}, "python python-b", "--all-packages"),
+    ({"settings.gradle.kts": "", "gradlew": "", "app/build.gradle.kts": ""},
+     "gradle", "./gradlew --no-daemon --offline"),
+    ({"go.mod": "", ".gitignore": "out", "out/Cargo.toml": "", "a/testdata/b/Cargo.toml": "",
+      "tests/case/Cargo.toml": "", "a/node_modules/b/Cargo.toml": "", "a/b/test_c.py": ""},
+     "go", ""),
+    ({"a,b/Cargo.toml": "", "c #d/Cargo.toml": ""}, "cargo-a-b cargo-c--d", ""),
+])
+def test_init_finds_the_projects_of_a_monorepo(user_jar, files, stages, line):
+    test_init_knows_the_kinds_of_project(user_jar, files, stages, line)
+
+
+@pytest.mark.parametrize("files, caches", [({}, 1), ({"web/package.json": NODE_TEST}, 0)])
+def test_the_cache_of_a_lone_project_serves_every_command(user_jar, files, caches):
+    init(user_jar, {"Cargo.toml": "", **files})
+    assert [user_jar.run("explain", *stage).out.count("stored in")
+            for stage in ([], ["cargo"])] == [caches, 1]
+
+
+@pytest.mark.parametrize("files, ignores", [
+    ({"package.json": NODE_TEST}, False),
+    ({"package.json": '{"scripts": {"test": "x"}, "devDependencies": {"puppeteer": ""}}'}, True),
+    ({"pnpm-workspace.yaml": "packages: [apps/*]", "apps/e2e/package.json": '{"playwright": ""}'},
+     True),
+    ({"pytest.ini": "", "requirements-dev.txt": "pytest-playwright"}, True),
+])
+def test_only_a_suite_that_drives_chromium_may_call_google(user_jar, files, ignores):
+    init(user_jar, files)
+    stage = user_jar.run("stage", "--list").out
+    user_jar.run("shell", stage, "--", "sh", "-c", "getent hosts accounts.google.com; true").check(
+        0 if ignores else 86)
 
 
 @pytest.mark.parametrize("files", [
@@ -91,6 +167,12 @@ def test_the_file_is_obeyed_whatever_the_umask(user_jar):
         package t
         import ("os"; "testing")
         func TestT(t *testing.T) { if _, err := os.Stat("fail"); err == nil { t.Fail() } }
+    """}),
+    ("go", {"go.work": "go 1.18\nuse (\n./a\n./lib/b\n)\n", "a/go.mod": "module a\n",
+            "a/a.go": "package a", "lib/b/go.mod": "module b\n", "lib/b/t_test.go": """
+        package b
+        import ("os"; "testing")
+        func TestT(t *testing.T) { if _, err := os.Stat("../../fail"); err == nil { t.Fail() } }
     """}),
 ])
 def test_the_file_from_init_runs_the_tests_and_sees_them_fail(user_jar, tool, files):

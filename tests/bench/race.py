@@ -91,13 +91,12 @@ def race(*args, **how):
     return {name: statistics.median(seconds) for name, seconds in laps(*args, **how).items()}
 
 
-def make_files(jar, folder, count, size):
-    """Makes `count` files of `size` bytes for the caller, 100 to a folder."""
+def make_files(jar, folder, count, size, place=lambda number: str(number // 100)):
+    """Makes `count` files of `size` bytes for the caller, by default 100 to a folder."""
     def make():
         for number in range(count):
-            path = top / str(number // 100)
-            if number % 100 == 0:
-                path.mkdir()
+            path = top / place(number)
+            path.mkdir(parents=True, exist_ok=True)
             (path / str(number)).write_bytes(b"x" * size)
 
     top = jar.mkdir(folder)

@@ -116,6 +116,10 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 *Options may stand before a subcommand.*
 	To run a program that is named like one, put *--* before it.
 
+*The report sums up more than three waived attempts.*
+	To have each one, read the record. pytest names five of the baseline's entries
+	that are no longer needed, and all with *-v*.
+
 *A shard with no stage passes.*
 	To catch one, test the record's _spare_shard_.
 
@@ -132,6 +136,14 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 
 # NEW
 
+- The setting *cache*, the option *--watch* and *belljar clean*; see *belljar-loop*(7).
+  If *init* wrote *write = target* for you, *cache = target* now keeps the jar's builds
+  apart from yours.
+- The key *dir*. *init* finds the projects of a monorepo, and knows Gradle, bun, Deno and
+  _npm-shrinkwrap.json_.
+- On a terminal, a jar that outlives an edit says so. *belljar shell* says that edits are
+  thrown away.
+- A timeout names the processes that were still running, and the record gains _running_.
 - The setting *seal*. With *auto*, belljar runs in a default Docker container or
   Kubernetes pod; see *belljar-filter*(7). The record gains _seal_.
 - *forward* takes _HOST_:_PORT_, which keeps a service's name, and a range of ports.
@@ -143,7 +155,6 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 - A run reports discarded changes and reports, a *keep* that matched nothing, and the
   processes that it killed.
 - *explain* lists withheld files and missing paths, and *why* tries withheld files.
-- *init* knows bun, Deno and _npm-shrinkwrap.json_.
 - *--record* and *--junit* create a missing folder.
 - The control requests *detach*, *resume* and *leave*, the record's _bytes_lost_, and
   the baseline's _root_.

@@ -232,6 +232,18 @@ spec:
 Under the filter seal the tests can reach every sidecar on loopback, with or without a
 *forward*.
 
+# SAVING THE CACHES
+
+The folders of the *cache* setting lie in _~/.cache/belljar_, or below *XDG_CACHE_HOME*.
+Save and restore that folder like any other, with the files' times. Each job must have
+the same user id, and its checkout the same path.
+
+On GitHub, put *actions/cache* before belljar's step, with *path: ~/.cache/belljar* and a
+key that changes with your lock files. GitLab saves only what lies in the checkout. There,
+set the variable *XDG_CACHE_HOME* to *$CI_PROJECT_DIR/.cache*, and list
+_.cache/belljar_ under *cache:paths*. The jar does not show that folder, and git ignores
+it. Neither has been tried on the service.
+
 # NAMESPACES IN A CONTAINER
 
 The recipes for containers pass *--seal auto*, because a default container refuses user

@@ -94,13 +94,14 @@ belljar protects is copied, and a change to it is thrown away.
 
 ## Toolchains
 
-A cache moves into the jar's folder. It takes new entries in its upper levels, and is
+A tool's cache moves into the jar's folder. It takes new entries in its upper levels, and is
 read-only below them. Go's build cache is empty unless the workspace has a _go.mod_.
 
 Go's modules and the folders of cargo and Deno stay where they are, read-only, so that
 what was built from them is reused. They move too if there is an *allow* or a *forward*,
-and cargo's if it holds a _config.toml_; the dependencies are then built again. Go always
-compiles the workspace's own packages again.
+and cargo's if it holds a _config.toml_; the dependencies are then built again. Go
+compiles the workspace's own packages again too. The *cache* setting avoids both; see
+*belljar-loop*(7).
 
 Poetry, pipenv and mise know a project by its path, so a variable tells them of its
 virtualenv or its trust. If Poetry has several virtualenvs for it, write *poetry run

@@ -12,7 +12,8 @@ Install the project's dependencies first. If a test fails only in the jar, *bell
 finds what it needs; see *belljar*(1).
 
 Each setting below, such as *--keep*, can also go under *[sandbox]* in *belljar.ini*(5).
-*belljar-ci*(7) has the recipes for GitHub Actions, GitLab and Kubernetes.
+*belljar-ci*(7) has the recipes for GitHub Actions, GitLab and Kubernetes, and
+*belljar-loop*(7) those for warm builds and watch mode.
 
 # A DATABASE
 
@@ -122,7 +123,7 @@ page first.
 
 The argument also stops your pages' own requests before belljar can see them. To have
 those reported, leave the argument out and ignore Google's hosts instead. These cover
-Chromium 156; the report names any others.
+Chromium 156, and *belljar init* writes them; the report names any others.
 
 ```
 [sandbox]
@@ -215,25 +216,31 @@ ignore = telemetry.example.com *.cdn.example.com
 # A MONOREPO
 
 Put one _belljar.ini_ at the top, with a stage for each part. *belljar init* writes a
-first one. Every stage sees the whole repository, and starts at the top.
+first one. Every stage sees the whole repository, and starts in its *dir*. Other paths
+start at the top.
 
 ```
 [prepare web]
-run = cd web && npm ci
+dir = web
+run = npm ci
 
 [stage core]
-write = bin
-run = cd core && go test ./... && go build -o ../bin/ ./...
+dir = core
+cache = bin ~/.cache/go-build
+run = go test ./... && go build -o ../bin/ ./...
 
 [stage api]
+dir = api
 needs = core
-run = cd api && pytest
+cache = bin
+run = pytest
 
 [stage web]
-run = cd web && npm test
+dir = web
+run = npm test
 ```
 
-Here _api_ uses a program that _core_ builds. *needs* runs them in order, and *write*
+Here _api_ uses a program that _core_ builds. *needs* runs them in order, and *cache*
 makes _bin_ last from one jar to the next. Fetch the dependencies, which happens outside
 the jar, and then run all stages or one:
 

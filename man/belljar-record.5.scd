@@ -112,6 +112,9 @@ byte that is not UTF-8 is written as \\xNN.
 *leaked*
 	The _pid_ and _program_ of each process that outlived the command.
 
+*running*
+	The same for each process that a timeout, or *--watch*, met still at work.
+
 *doors*
 	An object for each destination that was used, and for each published port.
 	_door_ is *allow*, *forward* or *publish*. _host_ and _port_ are the end outside

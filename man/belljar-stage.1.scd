@@ -19,9 +19,16 @@ file that it writes, and then run *belljar prepare* and *belljar stage --all*.
 ## init
 
 *init* writes a _belljar.ini_ in the current folder, unless there is one. It adds a
-stage for each project in that folder or directly below it. It knows Cargo, Go, npm,
-pnpm, Yarn, bun, Deno, pip, uv, Poetry, Meson, CMake and Maven. Failing those, it looks
-for a Makefile with a *test* or *check* target.
+stage for each project up to five folders deep, with the *dir*, *cache* and *[prepare]*
+that it needs. It knows Cargo, Go, npm, pnpm, Yarn, bun, Deno, pip, uv, Poetry, Meson,
+CMake, Maven and Gradle. Failing those, it looks for a Makefile with a *test* or *check*
+target.
+
+Projects that one command tests, such as the members of a Cargo, pnpm or Go workspace,
+become one stage. Any other gets its own. *init* passes over what git ignores, and over folders such as _vendor_,
+_examples_, _docs_ and _testdata_. If a project depends on Playwright, Puppeteer or the
+like, its stage ignores the hosts that Chromium calls by itself. With only one project,
+*cache* and *ignore* go under *[sandbox]*, so that *belljar --* _COMMAND_ has them too.
 
 ## prepare
 
@@ -46,9 +53,9 @@ belljar: e2e    skipped                -  needs unit
 belljar: 1 passed, 1 failed, 1 skipped in 4.44s
 ```
 
-Each stage has its own jar, so files reach a later stage only through *write* or *keep*.
-If parallel stages change the same kept file, the first version stays; the second is
-saved beside it, and its stage fails with 125. A *keep* that matched nothing in any
+Each stage has its own jar, so files reach a later stage only through *cache*, *write* or
+*keep*. If parallel stages change the same kept file, the first version stays; the second
+is saved beside it, and its stage fails with 125. A *keep* that matched nothing in any
 stage is reported once, at the end.
 
 Ctrl-C or a terminating signal reaches every running stage, and no more start. The third
@@ -61,7 +68,8 @@ annotations.
 ## shell
 
 *shell* opens a shell in a jar with the settings of *[sandbox]* and of the stage _NAME_,
-except *timeout*. It runs no stage.
+except *timeout*. It starts in the stage's *dir*, and runs no stage. It first reminds you
+that your edits there are thrown away.
 
 # OPTIONS
 
@@ -96,6 +104,9 @@ except *timeout*. It runs no stage.
 	Write the JSON of *belljar-record*(5). Both this and *--junit* first create a
 	missing folder and remove an earlier file.
 
+*--watch*
+	Run the stages again after each edit; see *belljar-loop*(7).
+
 *--shell-on-failure*
 	Open a shell in the jar of a failed stage. This needs a terminal and one job.
 
@@ -109,4 +120,4 @@ an error in the file or the options. An interrupted run never exits 0.
 
 # SEE ALSO
 
-*belljar*(1), *belljar.ini*(5), *belljar-recipes*(7), *belljar-ci*(7)
+*belljar*(1), *belljar.ini*(5), *belljar-loop*(7), *belljar-recipes*(7), *belljar-ci*(7)

@@ -35,8 +35,8 @@ place.
 |  asdf, mise
 :  ASDF_DATA_DIR, MISE_DATA_DIR, MISE_STATE_DIR, MISE_CONFIG_DIR, MISE_GLOBAL_CONFIG_FILE
 
-Programs are read-only. The command can write to a cache, but the changes are thrown
-away. Where no overlay is possible, a cache is read-only, with two exceptions:
+Programs are read-only. The command can write to a tool's cache, but the changes are
+thrown away, unless the *cache* setting of *belljar-loop*(7) replaces it. Where no overlay is possible, a cache is read-only, with two exceptions:
 
 - Root without id-mapped mounts, as in most containers, can add files to its first 2,000
   folders. Most old files are read-only, and private ones are absent.
@@ -95,7 +95,7 @@ To let Turborepo or Nx use its cache, set its variable to _false_ with *env*. be
 cannot make a Makefile rule, or a Gradle task that is not a test task, run again.
 
 belljar looks for a moved Go or Gradle cache in the top 2,000 folders of the workspace
-and of each *read* and *write* path. Under *write*, it leaves an empty _testexpire.txt_
+and of each *read*, *write* and *cache* path. Under *write*, it leaves an empty _testexpire.txt_
 or _init.gradle_ in that cache. If your GOCACHE lies in one of these places, it adds
 *-count=1* to GOFLAGS. Go 1.19, unlike 1.26, can still replay a pass if GOFLAGS is set
 and the search misses the cache.

@@ -9,6 +9,7 @@ belljar - run a test suite with no network and no secrets
 *belljar* [*run*] [_OPTIONS_] *--* _COMMAND_ [_ARG_...]++
 *belljar explain* [_OPTIONS_] [_STAGE_] [*--* _COMMAND_ [_ARG_...]]++
 *belljar why* [_OPTIONS_] (_STAGE_ | *--* _COMMAND_ [_ARG_...])++
+*belljar clean* [_OPTIONS_]++
 *belljar* (*init* | *prepare* | *stage* | *shell*) ...++
 *belljar* (*doctor* | *selftest* | *verify*) ...
 
@@ -40,12 +41,15 @@ Options may stand before or after the subcommand.
 
 *explain*
 	Print what a run would get, and why: its seal, mounts, names of variables,
-	toolchains and open ports or hosts. It also lists withheld files, and paths in
-	your settings that do not exist. It runs and changes nothing.
+	toolchains and open ports or hosts. It also lists withheld files, caches with their
+	sizes, and paths in your settings that do not exist. It runs and changes nothing.
 
 *why*
 	Find what a command needs from the host. See *WHEN A TEST FAILS ONLY IN THE
 	JAR*.
+
+*clean*
+	Delete this workspace's caches.
 
 *init*, *prepare*, *stage*, *shell*
 	Split a suite into named parts, called _stages_. See *belljar-stage*(1).
@@ -81,6 +85,11 @@ home. Where paths overlap, the deeper one decides. For the same path, *hide* bea
 	The command cannot remove or replace the path itself; if it must, use *keep*.
 	The repository of a linked git worktree needs its own *write*. So do
 	_belljar.ini_ and git's configs and hooks; see *belljar-secrets*(7).
+
+*--cache* _PATH_
+	Give the command a folder, in the workspace or the home, that lasts from run to
+	run and that only jars see. Use it for build products, such as _target_. See
+	*belljar-loop*(7).
 
 *--hide* _PATH_
 	Cover a path with an empty, read-only one. The path may be missing, and takes no
@@ -147,7 +156,7 @@ _xn--_ form.
 
 *--waivers* *yes* | *no*
 	Let a test framework excuse, or _waive_, the attempts that it expects. The
-	default is *yes*.
+	default is *yes*. The report sums them up if there are more than three.
 
 *--allow* _HOST_[:_PORT_]
 	Let the command reach this host through belljar's HTTP proxy. The default ports
@@ -168,7 +177,7 @@ _xn--_ form.
 	Send SIGTERM to every process after this time, and SIGKILL five seconds later.
 	Write *500ms*, *10m*, *1h30m* or a number of seconds. The time includes the wait
 	for background work and undelivered data after the command exits, but not a stop
-	by Ctrl-Z.
+	by Ctrl-Z. The report names the processes that were still running.
 
 *--fail-on* *dirty* | *leak*
 	Fail a command that changed the workspace (*dirty*) or left processes running
@@ -202,6 +211,10 @@ _xn--_ form.
 
 *--quiet*
 	Print only what decides the exit status.
+
+*--watch*
+	Run again, in a fresh jar, whenever a file of the workspace changes. Ctrl-C ends
+	it. See *belljar-loop*(7).
 
 *--shell-on-failure*
 	If the run fails, open a shell in the same jar, with its files still there.
@@ -300,8 +313,9 @@ Ctrl-C kills the command, belljar dies of SIGINT too, so that a shell's loop end
 # ENVIRONMENT
 
 *HOME*, *PATH* and the variables in *belljar-toolchains*(7) decide which tools the jar
-shows. *allow* obeys your proxy variables. If *GITHUB_ACTIONS* is *true*, belljar also
-reports attempts as an annotation, unless it runs inside a jar itself.
+shows. Caches are stored below *XDG_CACHE_HOME*. *allow* obeys your proxy variables. If
+*GITHUB_ACTIONS* is *true*, belljar also reports attempts as an annotation, unless it
+runs inside a jar itself.
 
 # SEE ALSO
 
@@ -309,4 +323,4 @@ reports attempts as an annotation, unless it runs inside a jar itself.
 
 *belljar.ini*(5), *belljar-stage*(1), *belljar-selftest*(1), *pytest-belljar*(7),
 *belljar-doors*(7), *belljar-secrets*(7), *belljar-toolchains*(7), *belljar-record*(5),
-*belljar-control*(7), *belljar-changes*(7)
+*belljar-loop*(7), *belljar-control*(7), *belljar-changes*(7)

@@ -199,9 +199,10 @@ A test may notice these differences in any jar:
   them, so the jar has copies of those that _/etc/ssh/ssh_config_ includes.
 - Set-uid programs such as *sudo*(8) gain nothing.
 - _/_ is a tmpfs, and only the jar's processes are listed.
-- A hard link from _/tmp_ into the workspace fails with EXDEV.
-- Renames between the workspace, the home, _/tmp_ and *write* paths work, because init
-  copies or links the content. Files that the renaming process is writing follow along.
+- An edit on the host during the run may not show; see *belljar-loop*(7).
+- A hard link from _/tmp_ or a *cache* into the workspace fails with EXDEV.
+- Renames between the workspace, the home, _/tmp_, *write* paths and caches work, because
+  init copies or links the content. Files that the renaming process is writing follow along.
   Such a rename fails with EXDEV for a socket, a set-id file, a file that another
   process is writing, or a caller that is not dumpable. _/dev/shm_ and _/run_ are
   separate file systems, as outside.
@@ -386,7 +387,8 @@ command's packets and requests has no capability and none of root's rights.
 These risks remain:
 
 - _belljar.ini_ can open the jar and run commands outside it, so trust it as you would a
-  Makefile. The same goes for files that *write* and *keep* let out.
+  Makefile. The same goes for files that *write* and *keep* let out. Through a *cache*,
+  one run can change what a later one executes.
 - The command can connect to Unix sockets in *read* and *write* paths, toolchains and
   folders on *PATH*, though not to the host's sockets in the workspace.
 - Secrets that belljar does not recognise stay readable; see *belljar-secrets*(7). So

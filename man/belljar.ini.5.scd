@@ -9,7 +9,7 @@ belljar.ini - a project's settings and stages for belljar
 ```
 [sandbox]
 env = RUST_LOG MYAPP_*
-write = target
+cache = target
 
 [prepare]
 run = cargo fetch --locked
@@ -52,22 +52,27 @@ Each section may appear once.
 	Settings for every stage, and for *belljar run*, *shell*, *explain* and *why*.
 
 *[stage* _NAME_*]*
-	A stage takes *run*, *needs* and any setting. Its name is one word, without a
-	comma or a leading *-*.
+	A stage takes *run*, *dir*, *needs* and any setting. Its name is one word, without
+	a comma or a leading *-*.
 
 *[prepare]*, *[prepare* _NAME_*]*
 	What *belljar prepare* runs outside the jar, for all stages or for one. It takes
-	*run*, *timeout* and *env* _NAME_=_VALUE_, and ignores *[sandbox]*. With a
+	*run*, *dir*, *timeout* and *env* _NAME_=_VALUE_, and ignores *[sandbox]*. With a
 	*timeout*, its commands cannot read from the terminal.
 
 # KEYS
 
 *run* = _COMMAND_
-	A shell command, which starts in the file's folder; see *COMMANDS*. Several
-	*run* keys run in order in the same jar, each in its own shell, until one fails.
+	A shell command; see *COMMANDS*. Several *run* keys run in order in the same jar,
+	each in its own shell, until one fails.
 
 	Arguments after *--* on belljar's command line are added to the last command. If
 	the last *run* uses *"$@"* or *$1*, they go only there.
+
+*dir* = _PATH_
+	Where the section's commands start. The default is the file's folder. A stage's
+	must lie in the workspace. It has no effect on other keys, nor on
+	*[prepare* _NAME_*]* for that stage.
 
 *needs* = _NAME_...
 	Stages that must pass first. They run even if you did not name them. A cycle is
@@ -76,7 +81,7 @@ Each section may appear once.
 Every other key is a setting of *belljar*(1). A relative path starts at the file's
 folder.
 
-*env*, *read*, *write*, *hide*, *keep*, *keep-fd*, *fail-on*, *ignore*, *blackhole*, *allow*, *forward*, *publish*
+*env*, *read*, *write*, *cache*, *hide*, *keep*, *keep-fd*, *fail-on*, *ignore*, *blackhole*, *allow*, *forward*, *publish*
 	These are lists. The values of *[sandbox]*, the stage and the command line add
 	up, in that order. An empty value clears the list so far.
 

@@ -9,6 +9,7 @@ pages = [
   'belljar-control.7.scd',
   'belljar-doors.7.scd',
   'belljar-filter.7.scd',
+  'belljar-loop.7.scd',
   'belljar-recipes.7.scd',
   'belljar-record.5.scd',
   'belljar-secrets.7.scd',

@@ -131,8 +131,9 @@ you move the file. Without _root_, the plugin picks the folder that has most of 
 listed files. In a tie it prefers pytest's rootdir, and will not change the file until
 you add _root_.
 
-The summary points out entries that are no longer needed. Pruning or rewriting the
-baseline removes them by these rules:
+A run that passes gives only the number of known attempts and their first hosts. The
+summary points out five entries that are no longer needed, or all with *-v*. Pruning or
+rewriting the baseline removes them by these rules:
 
 - A test or import is removed if it passed without the attempt, or is gone from a folder
   that the run covered. Tests that failed, were skipped or did not run stay.

@@ -51,7 +51,8 @@ def test_the_hosts_folder_is_neither_seen_nor_changed(jar, options):
     before = snapshot(jar.workspace)
     assert jar.sh("ls -A target/", "--cache", "target", *options).out == ""
     assert [count(jar, "target", *options), count(jar, "target", *options)] == [1, 2]
-    by_real_path = f"! cat {jar.workspace}/target/.env && ! ls {jar.workspace}/target/ | grep env"
+    real = jar.workspace / "target"
+    by_real_path = f"! cat {real}/.env && ! ls -A {real}/ | grep env"
     jar.sh(by_real_path, "--cache", "target", *options).check()
     assert snapshot(jar.workspace) == before
 

@@ -30,8 +30,11 @@ def children(pid):
 
 
 def state(pid):
-    """The letter that ps shows: T for stopped."""
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    """The letter that ps shows: T for stopped, and X for one that is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "X"
 
 
 def live_children(pid):

@@ -16,9 +16,8 @@
 #include "plan/filter/fit.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-/* The names after the first are the same in each run too, as builds are reused by their path. */
 #define NAMES_IN_ORDER 256
-#define TRIES (NAMES_IN_ORDER + 8)
+#define TRIES 8
 
 static bool is_still_at(int fd, const char *path)
 {
@@ -48,18 +47,36 @@ static int claim(const char *path)
 	return -1;
 }
 
+static void set_number(char *path, uint32_t number)
+{
+	snprintf(path + strlen(path) - FOLDER_DIGITS, FOLDER_DIGITS + 1, "%0*x", FOLDER_DIGITS,
+		 number);
+}
+
+/*
+ * Builds are reused by their path, so the name must be the same in each run: @path, or the first
+ * free one after it. The folder takes that once it is locked, and no sweep can get in between.
+ * Where it cannot be renamed, it keeps a random name.
+ */
 static int make_and_lock(char *path)
 {
-	char *digits = path + strlen(path) - FOLDER_DIGITS;
-	uint32_t number = strtoul(digits, NULL, 16);
-	int fd = claim(path);
+	AUTO_FREE char *wanted = xstrdup(path);
+	uint32_t first = strtoul(path + strlen(path) - FOLDER_DIGITS, NULL, 16), number;
+	int fd = -1;
 
+	errno = EEXIST;
 	for (int i = 0; fd < 0 && i < TRIES && (errno == EEXIST || errno == ENOENT); i++) {
-		number++;
-		if (i >= NAMES_IN_ORDER && getrandom(&number, sizeof(number), 0) < 0)
+		if (getrandom(&number, sizeof(number), 0) < 0)
 			return -1;
-		snprintf(digits, FOLDER_DIGITS + 1, "%0*x", FOLDER_DIGITS, number);
+		set_number(path, number);
 		fd = claim(path);
+	}
+	for (uint32_t i = 0; fd >= 0 && i < NAMES_IN_ORDER; i++) {
+		set_number(wanted, first + i);
+		if (renameat2(AT_FDCWD, path, AT_FDCWD, wanted, RENAME_NOREPLACE) == 0) {
+			set_number(path, first + i);
+			break;
+		}
 	}
 	return fd;
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import kernel
+from harness import kernel, wait_until
 from harness.hostile import alone, await_orphans, others, small_disk
 from harness.processes import children
 
@@ -56,6 +56,16 @@ def test_it_has_the_same_name_each_time_unless_that_is_taken(jar):
         squat()
         assert jar.sh("pwd").out != first
         assert (list(jar.temp.iterdir()), os.listdir(name)) == ([name], [])
+
+
+@pytest.mark.unsanitized
+def test_it_gets_that_name_although_another_run_sweeps_it_at_birth(jar):
+    first = jar.sh("pwd").out
+    slow_lock = ["strace", "-o", os.devnull, "-e", "inject=flock:delay_enter=1000000:when=1"]
+    run = jar.start("--", "pwd", prefix=slow_lock)
+    wait_until(lambda: os.listdir(jar.temp) or run.poll() is not None)
+    jar.sh("true", cwd=jar.mkdir(jar.elsewhere / "other")).check()
+    assert run.finish().out == first
 
 
 def test_one_jar_cannot_read_the_folder_of_another(jar):

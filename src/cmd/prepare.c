@@ -125,16 +125,10 @@ static int run_unsealed(char *const *argv, const struct settings *settings, stru
 static int choose_sections(const struct config *config, const struct strv *names, bool *wanted,
 			   struct error *error)
 {
-	AUTO_FREE bool *stages = xcalloc(config->stages.len + 1, sizeof(bool));
+	AUTO_FREE bool *stages = config_choose(config, names, error);
 
-	FOR_EACH(name, names) {
-		const struct section *stage = config_stage(config, *name, error);
-
-		if (!stage)
-			return -1;
-		stages[stage - config->stages.items] = true;
-	}
-	config_add_needs(config, stages);
+	if (!stages)
+		return -1;
 	for (size_t i = 0; i < config->prepares.len; i++) {
 		const struct section *section = &config->prepares.items[i];
 		AUTO_STRV struct strv argv = { 0 };

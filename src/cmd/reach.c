@@ -69,20 +69,14 @@ int reach_find(struct reach *reach, const struct options *options, const struct 
 	       struct error *error)
 {
 	const struct sections *stages = &config->stages;
-	AUTO_FREE bool *chosen = xcalloc(stages->len + 1, sizeof(bool));
+	AUTO_FREE bool *chosen = config_choose(config, &options->names, error);
 
+	if (!chosen)
+		return -1;
 	add_file(reach, options->record);
 	add_file(reach, options->junit);
 	add_file(reach, isatty(STDOUT_FILENO) ? NULL : "/proc/self/fd/1");
 	add_file(reach, isatty(STDERR_FILENO) ? NULL : "/proc/self/fd/2");
-	FOR_EACH(name, &options->names) {
-		const struct section *stage = config_stage(config, *name, error);
-
-		if (!stage)
-			return -1;
-		chosen[stage - stages->items] = true;
-	}
-	config_add_needs(config, chosen);
 	for (size_t i = 0; i < stages->len; i++)
 		if ((chosen[i] || options->all) &&
 		    add_jar(reach, options, config, stages->items[i].name, error) < 0)

@@ -93,6 +93,9 @@ const struct section *config_stage(const struct config *config, const char *name
 /* Given a flag for each stage, also sets those of all that the flagged ones need. */
 void config_add_needs(const struct config *config, bool *chosen);
 
+/* A flag for each stage, set for @names and all that they need. The caller frees them. */
+bool *config_choose(const struct config *config, const struct strv *names, struct error *error);
+
 /* Lays [sandbox], then @stage unless it is NULL, then @options over @settings. */
 int config_settings(const struct config *config, const char *stage,
 		    const struct assignments *options, struct settings *settings,

@@ -174,3 +174,18 @@ void config_add_needs(const struct config *config, bool *chosen)
 			chosen[*index] |= chosen[stage];
 	}
 }
+
+bool *config_choose(const struct config *config, const struct strv *names, struct error *error)
+{
+	AUTO_FREE bool *chosen = xcalloc(config->stages.len + 1, sizeof(bool));
+
+	FOR_EACH(name, names) {
+		const struct section *stage = config_stage(config, *name, error);
+
+		if (!stage)
+			return NULL;
+		chosen[stage - config->stages.items] = true;
+	}
+	config_add_needs(config, chosen);
+	return TAKE(chosen);
+}

@@ -145,6 +145,14 @@ struct dirent *fd_readdir(DIR *dir)
 	return entry;
 }
 
+bool fd_is_at(int fd, int dir, const char *path)
+{
+	struct stat held, named;
+
+	return fstat(fd, &held) == 0 && fstatat(dir, path, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       held.st_ino == named.st_ino;
+}
+
 char *fd_readlink(int dir, const char *path)
 {
 	char target[PATH_MAX]; /* the kernel's own limit for a link */

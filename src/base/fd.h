@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/buf.h"
@@ -37,6 +38,9 @@ int fd_make_folders(int dir, const char *path, mode_t mode);
 /* Opens a folder for listing, and gives its entries but for "." and "..". */
 DIR *fd_opendir(int dir, const char *path);
 struct dirent *fd_readdir(DIR *dir);
+
+/* Whether @path, from @dir, still names the file that @fd holds. */
+bool fd_is_at(int fd, int dir, const char *path);
 
 /* The target of a link. The caller frees it. */
 char *fd_readlink(int dir, const char *path);

@@ -179,14 +179,6 @@ static int make_ready(int entry, const struct caller *caller)
 	return is_ready(entry, caller) ? 0 : upkeep_give(tree, caller->jar_uid, caller->jar_gid);
 }
 
-static bool is_still_named(int shelf, const char *name, int entry)
-{
-	struct stat held, named;
-
-	return fstat(entry, &held) == 0 && fstatat(shelf, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       held.st_ino == named.st_ino;
-}
-
 /* Fails with EBUSY if the entry is not ready, or `belljar clean` has taken it meanwhile. */
 static int try_lease(struct lease *lease, const struct plan *plan, int shelf, const char *name)
 {
@@ -199,7 +191,7 @@ static int try_lease(struct lease *lease, const struct plan *plan, int shelf, co
 	     make_ready(lease->entry, &plan->caller) < 0) ||
 	    TEMP_FAILURE_RETRY(flock(lease->lock, LOCK_SH)) < 0)
 		return -1;
-	if (!is_still_named(shelf, name, lease->entry) || !is_ready(lease->entry, &plan->caller)) {
+	if (!fd_is_at(lease->entry, shelf, name) || !is_ready(lease->entry, &plan->caller)) {
 		errno = EBUSY;
 		return -1;
 	}

@@ -19,13 +19,6 @@
 #define NAMES_IN_ORDER 256
 #define TRIES 8
 
-static bool is_still_at(int fd, const char *path)
-{
-	struct stat held, named;
-
-	return fstat(fd, &held) == 0 && lstat(path, &named) == 0 && held.st_ino == named.st_ino;
-}
-
 /* Until it is locked, another run's sweep takes it for a leftover, and may make its own there. */
 static int claim(const char *path)
 {
@@ -41,7 +34,7 @@ static int claim(const char *path)
 		return -1;
 	/* Where it cannot be locked at all, it cannot be swept either. */
 	if ((flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && st.st_uid == geteuid() &&
-	    is_still_at(fd, path))
+	    fd_is_at(fd, AT_FDCWD, path))
 		return fd_take(&fd);
 	errno = EEXIST;
 	return -1;
@@ -148,7 +141,7 @@ void folder_sweep(const struct plan *plan)
 		struct stat st;
 
 		if (fstat(fd, &st) == 0 && is_callers(&plan->caller, &st) &&
-		    flock(fd, LOCK_EX | LOCK_NB) == 0 && is_still_at(fd, path))
+		    flock(fd, LOCK_EX | LOCK_NB) == 0 && fd_is_at(fd, AT_FDCWD, path))
 			erase_folder(AT_FDCWD, path, st.st_uid);
 	}
 }

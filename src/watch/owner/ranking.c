@@ -72,7 +72,7 @@ static bool read_clock(struct ranked_process *process, uint64_t round)
 	if (clock_gettime(CPU_CLOCK_OF(process->pid), &time) < 0)
 		return false;
 
-	uint64_t cpu = time.tv_sec * SECOND + time.tv_nsec;
+	uint64_t cpu = clock_count(&time);
 
 	if (cpu != process->cpu) {
 		process->gain = cpu - process->cpu;

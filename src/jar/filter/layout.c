@@ -202,7 +202,7 @@ static int lay_own(const struct plan *plan, const struct mount *mount, int dir, 
 
 	AUTO_FREE char *text = moved_text(plan, mount->text ?: "");
 
-	return file_put(dir, name, text, 0644);
+	return (caches_above(plan, mount) ? file_put : file_create)(dir, name, text, 0644);
 }
 
 /* An outline has a link there, a copy an empty folder, and a cache what the last run has left. */

@@ -98,7 +98,7 @@ static void reap(struct rerun *self)
 	/* A command that is cut short may leave the terminal raw. */
 	if (self->has_modes && tcgetpgrp(STDIN_FILENO) == getpgrp())
 		tcsetattr(STDIN_FILENO, TCSANOW, &self->modes);
-	edits_set_busy(&self->edits, false);
+	edits_end_busy(&self->edits);
 	if (self->ending || self->cancelled)
 		return;
 	if (status)

@@ -243,10 +243,10 @@ void edits_close(struct edits *edits)
 	gitignore_clear(&edits->scratch);
 }
 
-void edits_set_busy(struct edits *edits, bool busy)
+void edits_end_busy(struct edits *edits)
 {
 	if (!edits->refusal)
 		read_events(edits, EPOLLIN);
-	edits->busy = busy;
+	edits->busy = false;
 	edits->busy_until = clock_read(CLOCK_REALTIME);
 }

@@ -42,5 +42,5 @@ struct edits {
 void edits_open(struct edits *edits, uint64_t since);
 void edits_close(struct edits *edits);
 
-/* Deals with all that has happened so far, and then sets `busy`. */
-void edits_set_busy(struct edits *edits, bool busy);
+/* Deals with all that has happened so far, and then clears `busy`. */
+void edits_end_busy(struct edits *edits);

@@ -62,7 +62,8 @@ int caches_find_shelf(struct plan *plan, struct error *error)
 	return error_remedy(error, "set XDG_CACHE_HOME to a folder that you can write to");
 }
 
-char *cache_label(const struct plan *plan, const struct mount *cache)
+/* How the user would name @cache: from the workspace, or with a ~. */
+static char *cache_label(const struct plan *plan, const struct mount *cache)
 {
 	AUTO_FREE char *home = path_resolve(plan->home, NULL);
 	const char *in_workspace = path_below(cache->path, plan->workspace);

@@ -27,9 +27,6 @@ const struct mount *caches_around(const struct plan *plan, const char *path);
 /* The cache that lies above @mount, or NULL. */
 const struct mount *caches_above(const struct plan *plan, const struct mount *mount);
 
-/* How the user would name @cache: from the workspace, or with a ~. The caller frees it. */
-char *cache_label(const struct plan *plan, const struct mount *cache);
-
 /* Where the host has this run's files of @cache. The caller frees it. */
 char *cache_tree(const struct plan *plan, const struct mount *cache);
 

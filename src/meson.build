@@ -9,6 +9,7 @@ subdir('proxy')
 subdir('jar')
 subdir('report')
 subdir('batch')
+subdir('frameworks')
 subdir('edits')
 subdir('cmd')
 

@@ -93,27 +93,43 @@ char *text_printable(const char *text)
 	return buf_take(&out);
 }
 
-char *text_shell_word(const char *text)
+char *text_quote(const char *text)
 {
-	AUTO_FREE char *printable = text_printable(text);
 	struct buf out = { 0 };
 	const char *c = text;
 
 	while (*c && (isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c)))
 		c++;
 	if (*text && !*c)
-		return TAKE(printable);
+		return xstrdup(text);
 
-	if (streq(printable, text)) {
-		buf_add_char(&out, '\'');
-		for (c = text; *c; c++)
-			buf_add(&out, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-	} else {
-		buf_add_text(&out, "$'");
-		add_escaped(&out, text, "\\'");
-	}
+	buf_add_char(&out, '\'');
+	for (c = text; *c; c++)
+		buf_add(&out, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
 	buf_add_char(&out, '\'');
 	return buf_take(&out);
+}
+
+char *text_shell_word(const char *text)
+{
+	AUTO_FREE char *printable = text_printable(text);
+	struct buf out = { 0 };
+
+	if (streq(printable, text))
+		return text_quote(text);
+	buf_add_text(&out, "$'");
+	add_escaped(&out, text, "\\'");
+	buf_add_char(&out, '\'');
+	return buf_take(&out);
+}
+
+char *text_shell_line(const struct strv *words)
+{
+	AUTO_STRV struct strv quoted = { 0 };
+
+	FOR_EACH(word, words)
+		strv_take(&quoted, text_shell_word(*word));
+	return strv_join(&quoted, " ");
 }
 
 static bool same_letter(char a, char b)

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/strv.h"
+
 static inline bool streq(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;
@@ -25,8 +27,12 @@ size_t text_utf8(const char *text, uint32_t *point);
 /* A copy with \xNN for every byte that is not UTF-8 or could steer a terminal. */
 char *text_printable(const char *text);
 
-/* A printable copy that a shell reads back as one word, quoted only where it must be. */
+/* A copy that any shell reads back as one word, quoted only where it must be. */
+char *text_quote(const char *text);
+
+/* The same, but printable, for a user to paste. */
 char *text_shell_word(const char *text);
+char *text_shell_line(const struct strv *words);
 
 /* The one of @words, which end in NULL, that @typo probably meant; NULL if none is close. */
 const char *text_nearest(const char *typo, const char *const *words);

@@ -17,6 +17,11 @@
 /* The kernel takes 128 KiB for one argument. */
 #define PROGRAM_SIZE_MAX (127U << 10)
 
+#define LOOP_START "while [ $# -gt "
+#define LOOP                                                              \
+	LOOP_START "%zu ]; do " SYNTAX_SHELL " -ec \"$1\"; shift; done; " \
+		   "exec " SYNTAX_SHELL " -ec \"$@\""
+
 /* A syntax error in double quotes and backquotes too: wherever a parameter would be expanded. */
 #define BAD_IF_EXPANDED "; ;\"; ;\"$(; ;)`; ;\"; ;\"`"
 
@@ -377,10 +382,7 @@ int script_command(const struct scripts *scripts, char *const *args, syntax_chec
 	strv_add(argv, "-ec");
 	if (scripts->len > 1) {
 		/* The programs are the first arguments of a loop that gives each a shell. */
-		strv_take(argv, xasprintf("while [ $# -gt %zu ]; do " SYNTAX_SHELL
-					  " -ec \"$1\"; shift; done; "
-					  "exec " SYNTAX_SHELL " -ec \"$@\"",
-					  arg_count ? arg_count + 2 : 1));
+		strv_printf(argv, LOOP, arg_count ? arg_count + 2 : 1);
 		strv_add(argv, "sh");
 	}
 	FOR_EACH(script, scripts) {
@@ -398,6 +400,22 @@ int script_command(const struct scripts *scripts, char *const *args, syntax_chec
 		strv_add_all(argv, args);
 	}
 	return 0;
+}
+
+size_t script_find_programs(char *const *argv, size_t *first)
+{
+	size_t len = 0;
+
+	while (argv && argv[len])
+		len++;
+	*first = 4;
+	if (len <= *first || !text_after(argv[2], LOOP_START))
+		return 0;
+
+	size_t last = strtoul(argv[2] + strlen(LOOP_START), NULL, 10);
+	AUTO_FREE char *loop = xasprintf(LOOP, last);
+
+	return streq(argv[2], loop) && last && last <= len - *first ? len - *first - last + 1 : 0;
 }
 
 bool script_split(const char *text, struct strv *argv)

@@ -56,6 +56,12 @@ int script_command(const struct scripts *scripts, char *const *args, syntax_chec
 		   struct strv *argv, struct error *error);
 
 /*
+ * If @argv is such a command for several scripts, returns how many. They are its words from @first
+ * on, and the last one's $0 and arguments follow them. Else 0.
+ */
+size_t script_find_programs(char *const *argv, size_t *first);
+
+/*
  * If @text is one program and plain words, in which a shell would change nothing, appends them and
  * returns true.
  */

@@ -1,0 +1,22 @@
+'use strict';
+
+const { send } = require('./report.cjs');
+
+module.exports = function (runner) {
+  const files = new Map();
+  const fileOf = (each) => each && (each.file || fileOf(each.parent));
+  const report = (state) => (test) => {
+    const file = fileOf(test);
+
+    if (file && (state === 'failed' || !files.has(file)))
+      files.set(file, state === 'failed' ? state : 'passed');
+    if (test.type !== 'hook')
+      send({ file, titles: test.titlePath(), key: test.fullTitle(), state,
+             seconds: test.duration / 1000 || 0 });
+  };
+
+  runner.on('pass', report('passed'));
+  runner.on('fail', report('failed'));
+  runner.on('pending', report('skipped'));
+  runner.on('end', () => files.forEach((state, file) => send({ file, state })));
+};

@@ -1,0 +1,17 @@
+/* The scripts of a package.json, as in `npm test`. */
+#pragma once
+
+#include "frameworks/words.h"
+
+struct package_script {
+	/* With the arguments, behind its pre script, and from the package's folder. */
+	char *text;
+	char *post;	      /* the script that follows it, or NULL */
+	const char *launcher; /* the words that run a line as the package manager runs scripts */
+};
+
+void package_script_clear(struct package_script *script);
+
+/* Fills @script, and returns true, if the words from @at on run one in the folder @cwd. */
+bool package_script_find(struct package_script *script, const struct words *words, size_t at,
+			 const char *cwd);

@@ -10,6 +10,7 @@ subdir('jar')
 subdir('report')
 subdir('batch')
 subdir('frameworks')
+subdir('trace')
 subdir('edits')
 subdir('cmd')
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -152,6 +154,47 @@ int process_wait(pid_t pid)
 	return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 ? -1 : status;
 }
 
+#define SMALLEST_PAGE 4096
+
+int process_peek(pid_t pid, uint64_t address, void *data, size_t len)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the task's pointer */
+	const struct iovec here = { data, len }, there = { (void *)(uintptr_t)address, len };
+	ssize_t done = process_vm_readv(pid, &here, 1, &there, 1, 0);
+
+	if (done >= 0)
+		errno = EFAULT;
+	return done == (ssize_t)len ? 0 : -1;
+}
+
+int process_poke(pid_t pid, uint64_t address, const void *data, size_t len)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the task's pointer */
+	const struct iovec here = { (void *)data, len },
+			   there = { (void *)(uintptr_t)address, len };
+	ssize_t done = process_vm_writev(pid, &here, 1, &there, 1, 0);
+
+	if (done >= 0)
+		errno = EFAULT;
+	return done == (ssize_t)len ? 0 : -1;
+}
+
+char *process_peek_text(pid_t pid, uint64_t address)
+{
+	char text[PATH_MAX + SMALLEST_PAGE];
+
+	/* The page after its end may not be there. */
+	for (size_t done = 0, len; done < PATH_MAX; done += len) {
+		len = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
+		if (process_peek(pid, address + done, text + done, len) < 0)
+			return NULL;
+		if (memchr(text + done, '\0', len) && strlen(text) < PATH_MAX)
+			return xstrdup(text);
+	}
+	errno = ENAMETOOLONG;
+	return NULL;
+}
+
 int process_exit_code(int status)
 {
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -185,6 +228,13 @@ void process_suffer(int number)
 	kill(getpid(), number);
 	sigprocmask(SIG_UNBLOCK, &set, &old);
 	sigprocmask(SIG_SETMASK, &old, NULL);
+}
+
+int process_become(uid_t uid, gid_t gid)
+{
+	if (getgroups(0, NULL) != 0 && setgroups(0, NULL) < 0)
+		return -1;
+	return setresgid(gid, gid, gid) ?: setresuid(uid, uid, uid);
 }
 
 int process_drop_rights(void)

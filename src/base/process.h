@@ -1,6 +1,7 @@
 /* Other processes. What fails here returns -1 and sets errno. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /* What /proc/PID/stat says. */
@@ -46,6 +47,12 @@ int process_result(pid_t pid);
 /* Waits for a child to end, and returns its wait status. */
 int process_wait(pid_t pid);
 
+/* Each reads or writes all of @len bytes in its memory. */
+int process_peek(pid_t pid, uint64_t address, void *data, size_t len);
+int process_poke(pid_t pid, uint64_t address, const void *data, size_t len);
+/* A string there of less than PATH_MAX bytes, for the caller to free; or NULL. */
+char *process_peek_text(pid_t pid, uint64_t address);
+
 /* What a shell would put in $? for a wait status. */
 int process_exit_code(int status);
 
@@ -54,6 +61,9 @@ const char *process_signal_name(int number);
 
 /* Lets the default action of a signal hit this process. */
 void process_suffer(int number);
+
+/* Takes these ids for good, and no other group. */
+int process_become(uid_t uid, gid_t gid);
 
 /*
  * Gives up every capability and the means to gain one. The command has the same uid, so it also

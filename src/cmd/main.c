@@ -9,6 +9,7 @@
 #include "cmd/stage/stage.h"
 #include "cmd/subcommand.h"
 #include "proxy/proxy-main.h"
+#include "trace/tracer.h"
 
 #define COLUMN 28
 #define VERSION_LINE "belljar " BELLJAR_VERSION "\n"
@@ -141,6 +142,8 @@ int main(int argc, char **argv)
 	/* Threads may still be looking names up, so no exit handler must run. */
 	if (argc == 1 && streq(argv[0], PROXY_NAME))
 		_exit(proxy_main());
+	if (streq(argv[0], TRACER_NAME))
+		_exit(tracer_main(argv));
 	/* If the caller left it ignored, the kernel would throw every child's status away. */
 	signal(SIGCHLD, SIG_DFL);
 	hoist_subcommand(argv + 1);

@@ -1,7 +1,6 @@
 #include "jar/filter/set-up.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -55,9 +54,7 @@ static int give_up_rights(struct filter_init *self, struct error *error)
 	 * The bounding set stays. Under no_new_privs it gives nothing, and without it the kernel
 	 * would refuse to start a program that has file capabilities, such as ping.
 	 */
-	if (caller->shifted && ((getgroups(0, NULL) != 0 && setgroups(0, NULL) < 0) ||
-				setresgid(caller->jar_gid, caller->jar_gid, caller->jar_gid) < 0 ||
-				setresuid(caller->jar_uid, caller->jar_uid, caller->jar_uid) < 0))
+	if (caller->shifted && process_become(caller->jar_uid, caller->jar_gid) < 0)
 		return error_set(error, errno, "cannot become the jar's user");
 	if (process_drop_rights() < 0)
 		return error_set(error, errno, "cannot drop the capabilities");

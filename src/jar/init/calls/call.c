@@ -9,16 +9,15 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 
-#define SMALLEST_PAGE 4096
 #define MOUNTINFO_MAX (16 << 20)
 
 void call_answer(int listener, uint64_t id, int64_t result)
@@ -49,41 +48,17 @@ uint64_t call_argument(const struct call *call, int index)
 
 int call_read(const struct call *call, uint64_t address, void *data, size_t len)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the task's pointer */
-	const struct iovec here = { data, len }, there = { (void *)(uintptr_t)address, len };
-	ssize_t done = process_vm_readv((pid_t)call->notice.pid, &here, 1, &there, 1, 0);
-
-	if (done >= 0)
-		errno = EFAULT;
-	return done == (ssize_t)len ? 0 : -1;
+	return process_peek((pid_t)call->notice.pid, address, data, len);
 }
 
 int call_write(const struct call *call, uint64_t address, const void *data, size_t len)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the task's pointer */
-	const struct iovec here = { (void *)data, len },
-			   there = { (void *)(uintptr_t)address, len };
-	ssize_t done = process_vm_writev((pid_t)call->notice.pid, &here, 1, &there, 1, 0);
-
-	if (done >= 0)
-		errno = EFAULT;
-	return done == (ssize_t)len ? 0 : -1;
+	return process_poke((pid_t)call->notice.pid, address, data, len);
 }
 
 char *call_read_text(const struct call *call, uint64_t address)
 {
-	char text[PATH_MAX + SMALLEST_PAGE];
-
-	/* The page after its end may not be there. */
-	for (size_t done = 0, len; done < PATH_MAX; done += len) {
-		len = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
-		if (call_read(call, address + done, text + done, len) < 0)
-			return NULL;
-		if (memchr(text + done, '\0', len) && strlen(text) < PATH_MAX)
-			return xstrdup(text);
-	}
-	errno = ENAMETOOLONG;
-	return NULL;
+	return process_peek_text((pid_t)call->notice.pid, address);
 }
 
 static char *proc_path(const struct call *call, const char *name)

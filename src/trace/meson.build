@@ -1,0 +1,5 @@
+sources += files(
+  'clues.c',
+  'traced-calls.c',
+  'tracer.c',
+)

@@ -255,3 +255,19 @@ int file_put(int dir, const char *name, const char *text, mode_t mode)
 		return -1;
 	return swap_in(&(struct swap){ dir, NULL, temporary, name });
 }
+
+/* Not O_TMPFILE, which some file systems lack. */
+int file_open_temporary(void)
+{
+	/* /var/tmp comes before /tmp, which often lies in memory. */
+	const char *const folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
+	int fd = -1;
+
+	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(folders); i++) {
+		AUTO_FREE char *path = xasprintf("%s/belljar-XXXXXX", folders[i] ?: "");
+
+		if (folders[i] && *folders[i] && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
+			unlink(path);
+	}
+	return fd;
+}

@@ -17,6 +17,9 @@ int file_create(int dir, const char *path, const char *text, mode_t mode);
 /* The same, but it replaces any file of that @name in one step. */
 int file_put(int dir, const char *name, const char *text, mode_t mode);
 
+/* Opens a new file that has no name, on a disk if it can. */
+int file_open_temporary(void);
+
 /* Copies the content of the regular file that @st describes, and keeps its holes. */
 int file_copy_bytes(int from, int to, const struct stat *st);
 

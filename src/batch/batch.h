@@ -86,6 +86,9 @@ struct batch {
 int batch_run(struct batch *batch);
 void batch_clear(struct batch *batch);
 
+/* Whether standard error is a terminal on which `progress` can have its line. */
+bool batch_can_show_progress(void);
+
 /* Follows `run` by itself. A `run` that executes belljar anew has the new program call it. */
 int job_answer(struct job *job);
 

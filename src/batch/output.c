@@ -16,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/libc.h"
 #include "base/text.h"
 
@@ -67,6 +68,11 @@ static void show_progress(void *data)
 	pool->progress_shown = true;
 }
 
+bool batch_can_show_progress(void)
+{
+	return isatty(STDERR_FILENO) && !streq(getenv("TERM") ?: "dumb", "dumb");
+}
+
 void output_start(struct pool *pool)
 {
 	const struct batch *batch = pool->batch;
@@ -79,7 +85,7 @@ void output_start(struct pool *pool)
 	pool->progress = (struct loop_timer){ show_progress, pool };
 	/* Output that reaches the terminal past us, as through `tee`, would run into the line. */
 	if (batch->progress && (in_turn ? pool->one_stream : batch->output != OUTPUT_SHARED) &&
-	    isatty(STDERR_FILENO) && !streq(getenv("TERM") ?: "dumb", "dumb"))
+	    batch_can_show_progress())
 		loop_timer_start(&pool->loop, &pool->progress, in_turn ? PROGRESS_PERIOD : 0);
 }
 
@@ -124,21 +130,6 @@ static void show(struct pool *pool, const struct output_chunk *chunk)
  * The spool
  */
 
-/* Not O_TMPFILE, which some file systems lack. */
-static int spool_open(struct pool *pool)
-{
-	/* /var/tmp comes before /tmp, which often lies in memory. */
-	const char *const folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
-
-	for (size_t i = 0; pool->spool < 0 && i < ARRAY_SIZE(folders); i++) {
-		AUTO_FREE char *path = xasprintf("%s/belljar-XXXXXX", folders[i] ?: "");
-
-		if (folders[i] && *folders[i] && (pool->spool = mkostemp(path, O_CLOEXEC)) >= 0)
-			unlink(path);
-	}
-	return pool->spool;
-}
-
 /* Returns whether there was room. If not, the chain stays as it was. */
 static bool spool_add(struct worker *worker, const struct output_chunk *chunk)
 {
@@ -146,7 +137,9 @@ static bool spool_add(struct worker *worker, const struct output_chunk *chunk)
 	ssize_t size = (ssize_t)(CHUNK_HEAD + chunk->len);
 	off_t at = pool->spool_end;
 
-	if (spool_open(pool) < 0 || pwrite(pool->spool, chunk, size, at) != size)
+	if (pool->spool < 0)
+		pool->spool = file_open_temporary();
+	if (pwrite(pool->spool, chunk, size, at) != size)
 		return false;
 	if (!worker->spooled)
 		worker->first_spooled = at;

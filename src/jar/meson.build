@@ -58,6 +58,7 @@ sources += files(
   'init/helpers.c',
   'init/init.c',
   'init/knocks.c',
+  'init/products.c',
   'init/reaper.c',
   'init/setup/entrances.c',
   'init/setup/firewall.c',

@@ -159,9 +159,24 @@ static int add_files(struct plan *plan, struct error *error)
 	return plan->seal == SEAL_FILTER ? fit_plan(plan, error) : 0;
 }
 
+static void replace_command(struct plan *plan)
+{
+	struct invocation *asked = &plan->asked;
+
+	strv_clear(&plan->argv);
+	strv_add_all(&plan->argv, TAKE(asked->instead));
+	asked->argv = plan->argv.items;
+	free(plan->program);
+	plan->program = asked->instead_program ? xstrdup(asked->instead_program) : NULL;
+}
+
 int plan_make(struct plan *plan, const struct invocation *asked, struct error *error)
 {
-	return add_basics(plan, asked, error) ?: add_files(plan, error);
+	if (add_basics(plan, asked, error) < 0 || add_files(plan, error) < 0)
+		return -1;
+	if (asked->instead)
+		replace_command(plan);
+	return 0;
 }
 
 int plan_sketch(struct plan *plan, const struct invocation *asked, struct error *error)

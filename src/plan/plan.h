@@ -38,6 +38,12 @@ struct borrowed {
 	struct strv folders; /* an empty folder stands in for each */
 };
 
+/* Files in which jars hand on what they have built. Each is a descriptor, or 0 for none. */
+struct products {
+	int in[2]; /* the second is laid over the first */
+	int out;   /* only a run with an attempt writes it */
+};
+
 struct outcome;
 
 /* What a run is asked to be. All of it is borrowed. */
@@ -59,6 +65,11 @@ struct invocation {
 	bool may_be_outdated; /* SIGTERM says so, and then ends all processes, and soon */
 	bool throw_away; /* nothing reaches the host: not through `write`, nor through `keep` */
 	struct borrowed borrowed;
+	struct products products;
+	/* If set, the jar is that for `argv` but runs this, as the program of that path or by name.
+	 */
+	char *const *instead;
+	const char *instead_program;
 };
 
 struct plan {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/channel.h"
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "jar/init/descendants.h"
@@ -55,6 +56,8 @@ static int run_command(struct init *init, struct error *error)
 
 	env_export(&plan->env, &variables);
 	environ = variables.items;
+	products_unpack(plan);
+	init->times.command_began = clock_read(CLOCK_REALTIME_COARSE);
 	if (reaper_start(&init->reaper, &command, error) < 0) {
 		reaper_sweep(&init->reaper);
 		return -1;
@@ -67,7 +70,12 @@ static int run_command(struct init *init, struct error *error)
 	if (result < 0)
 		return -1;
 	door_sockets_close(TAKE(init->doors));
-	attempts_pack(watcher_finish(init->watcher), &attempts);
+
+	const struct attempts *seen = watcher_finish(init->watcher);
+
+	if (plan->asked.products.out && attempts_offend(seen))
+		products_pack(plan, &init->times);
+	attempts_pack(seen, &attempts);
 	if (channel_send_data(init->jar->channel, JAR_DONE, 0, attempts.data, attempts.len) < 0)
 		return error_set(error, errno, "cannot report the attempts");
 	return 0;
@@ -139,6 +147,7 @@ _Noreturn void init_main(struct jar *jar)
 	struct error error = { 0 };
 	sigset_t all;
 
+	init.times.jar_began = clock_read(CLOCK_REALTIME_COARSE);
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	if (run(&init, &error) == 0)

@@ -3,11 +3,13 @@
 
 #include "jar/init/calls/listener.h"
 #include "jar/init/knocks.h"
+#include "jar/init/products.h"
 #include "jar/init/reaper.h"
 #include "watch/watcher.h"
 
 struct init {
 	struct jar *jar;
+	struct products_times times;
 
 	/* During the set-up. */
 	int proc, proc_error; /* a fresh /proc, or -1 and why */

@@ -17,7 +17,15 @@
 int forget_caller(struct init *init, struct error *error)
 {
 	const struct jar *jar = init->jar;
-	const int own[] = { jar->channel, jar->proxy, jar->folder, init->link, init->proc };
+	const struct products *products = &jar->plan->asked.products;
+	const int own[] = { jar->channel,
+			    jar->proxy,
+			    jar->folder,
+			    init->link,
+			    init->proc,
+			    products->in[0] ?: -1,
+			    products->in[1] ?: -1,
+			    products->out ?: -1 };
 	size_t count = ARRAY_SIZE(own);
 	AUTO_FREE int *keep = xcalloc(count + jar->plan->kept_fds.len, sizeof(*keep));
 

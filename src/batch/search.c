@@ -146,6 +146,8 @@ static int run(struct search *search, const struct id_sets *batch)
 /* Adds @set to @batch as often as it takes to have run @times. */
 static void want(struct search *search, struct id_sets *batch, const struct ids *set, size_t times)
 {
+	if (search->hooks->runs_once)
+		times = 1;
 	for (size_t runs = recall(search, set)->runs; runs < times; runs++)
 		*LIST_ADD(batch) = ids_sorted(set);
 }
@@ -229,7 +231,7 @@ static bool split_last(struct search *search)
 	size_t id = search->row.items[search->row.len - 1];
 	AUTO_IDS struct ids parts = { 0 };
 
-	if (node_of(search, id)->asked)
+	if (!search->hooks->split || node_of(search, id)->asked)
 		return false;
 	search->hooks->split(search->hooks->data, id, &parts);
 	node_of(search, id)->asked = true;
@@ -444,7 +446,7 @@ struct search_result search_run(const struct search_hooks *hooks, const struct i
 	struct search search = { .hooks = hooks, .result.end = SEARCH_FOUND };
 
 	if (choose_start(&search, starts, count) >= 0 && narrow(&search) >= 0 &&
-	    weaken(&search) >= 0)
+	    (!hooks->weaken || weaken(&search) >= 0))
 		while (confirm(&search) > 0)
 			;
 	if (search.result.end == SEARCH_FLIPS)

@@ -45,7 +45,7 @@ struct ids ids_combine(const struct ids *ids, size_t except, const struct ids *m
 struct search_hooks {
 	/* Runs the command once with each set, in any order. Returns -1 to end the search. */
 	int (*run)(void *data, const struct ids *sets, size_t count, bool *passed);
-	/* Appends what the suspect is made of, if anything. It is asked once for each. */
+	/* The next three may all be NULL. This appends what the suspect is made of, if anything. */
 	void (*split)(void *data, size_t id, struct ids *parts);
 	/* A suspect that stands for @id, which has parts, with none of them: an empty folder. */
 	size_t (*hollow)(void *data, size_t id);
@@ -54,6 +54,7 @@ struct search_hooks {
 	void *data;
 	size_t jobs;	   /* how many sets are worth running at once */
 	size_t max_trials; /* `run` gets no more sets than this in all */
+	bool runs_once;	   /* a result is believed at once, as the caller confirms the answer */
 };
 
 enum search_end {

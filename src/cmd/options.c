@@ -7,8 +7,12 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "cmd/subcommand.h"
+#include "plan/env.h"
 
 #define JOBS_MAX 256
+/* For why: the runs of the normal jar, and one of the open one. */
+#define TRIALS_MIN 4
+#define TRIALS_MAX 10000
 #define HIDDEN_MAX (4 << 20)
 
 #define AT(member) offsetof(struct options, member)
@@ -23,6 +27,8 @@ const struct option_row options_table[] = {
 	{ "quiet", NULL, "say only what decides the exit status", AT(quiet) },
 	{ "shell-on-failure", NULL, "open a shell in the jar that failed", AT(shell_on_failure) },
 	{ "watch", NULL, "run again, in a fresh jar, when the workspace changes", AT(watch) },
+	{ "blame", NULL, "after a network attempt, find the test that made it", AT(blame) },
+	{ "stage", "NAME", "give the command the settings and the folder of this stage", AT(stage) },
 	{ "json", NULL, "print JSON", AT(json) },
 	{ "all", NULL, "run every stage", AT(all) },
 	{ "list", NULL, "list the stages, and run none", AT(list) },
@@ -254,4 +260,40 @@ int options_read_count(const char *option, const char *text, size_t min, size_t 
 int options_read_jobs(const struct options *options, size_t *jobs, struct error *error)
 {
 	return options_read_count("--jobs", options->jobs, 1, JOBS_MAX, jobs, error);
+}
+
+int options_read_max_trials(const struct options *options, size_t *trials, struct error *error)
+{
+	return options_read_count("--max-trials", options->max_trials, TRIALS_MIN, TRIALS_MAX,
+				  trials, error);
+}
+
+static void add_option(struct strv *words, const char *name, const char *value)
+{
+	strv_printf(words, "--%s", name);
+	strv_add(words, value);
+}
+
+char *options_respell(const struct options *options, const char *subcommand, const char *stage)
+{
+	AUTO_STRV struct strv words = { 0 };
+
+	strv_add_all(&words, (char *[]){ (char *)"belljar", (char *)subcommand, NULL });
+	if (options->config)
+		add_option(&words, "config", options->config);
+	if (options->no_config)
+		strv_add(&words, "--no-config");
+	if (stage)
+		add_option(&words, "stage", stage);
+	FOR_EACH(given, &options->settings) {
+		const char *name = given->setting->name, *text = given->value.text;
+		AUTO_FREE char *variable = xstrndup(text, strcspn(text, "="));
+		/* The line goes into logs. Without its value, the variable comes from the shell. */
+		bool is_secret = streq(name, "env") &&
+				 (options->hidden.len || variable_looks_secret(variable) ||
+				  value_looks_secret(text));
+
+		add_option(&words, name, is_secret ? variable : text);
+	}
+	return text_shell_line(&words);
 }

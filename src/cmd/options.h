@@ -7,8 +7,9 @@
 struct options {
 	struct assignments settings;
 	/* As written, or NULL. The subcommand checks them. */
-	const char *config, *record, *junit, *jobs, *shard, *max_trials, *options_fd;
-	bool no_config, quiet, json, shell_on_failure, watch, all, list, keep_going, help, version;
+	const char *config, *record, *junit, *jobs, *shard, *max_trials, *options_fd, *stage;
+	bool no_config, quiet, json, shell_on_failure, watch, blame, all, list, keep_going;
+	bool help, version;
 	struct strv hidden;  /* the words that --options-fd gave */
 	struct strv names;   /* the words before "--" */
 	struct strv command; /* the words after it */
@@ -40,3 +41,10 @@ void options_clear(struct options *options);
 int options_read_count(const char *option, const char *text, size_t min, size_t max, size_t *count,
 		       struct error *error);
 int options_read_jobs(const struct options *options, size_t *jobs, struct error *error);
+int options_read_max_trials(const struct options *options, size_t *trials, struct error *error);
+
+/*
+ * The start of a line for a user, which runs a command of its own in the same jar: "belljar", the
+ * @subcommand, and the options. That and @stage may be NULL. The caller frees the line.
+ */
+char *options_respell(const struct options *options, const char *subcommand, const char *stage);

@@ -81,7 +81,7 @@ int reach_find(struct reach *reach, const struct options *options, const struct 
 		if ((chosen[i] || options->all) &&
 		    add_jar(reach, options, config, stages->items[i].name, error) < 0)
 			return -1;
-	return reach->workspaces.len ? 0 : add_jar(reach, options, config, NULL, error);
+	return reach->workspaces.len ? 0 : add_jar(reach, options, config, options->stage, error);
 }
 
 bool reach_has(const struct reach *reach, const char *path)

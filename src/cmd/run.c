@@ -2,13 +2,16 @@
 #include "cmd/run.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "batch/batch.h"
+#include "cmd/blame/blame.h"
 #include "cmd/rerun.h"
 #include "cmd/stale.h"
 #include "cmd/subcommand.h"
@@ -25,6 +28,8 @@ void run_clear(struct run *run)
 	settings_clear(&run->settings);
 	config_clear(&run->config);
 	result_file_close(&run->record);
+	if (run->products)
+		close(run->products);
 }
 
 int run_configure(struct run *run, const char *stage)
@@ -37,6 +42,34 @@ int run_configure(struct run *run, const char *stage)
 	    config_load(&run->config, options->config, options->no_config, error) < 0)
 		return -1;
 	return config_settings(&run->config, stage, &options->settings, &run->settings, error);
+}
+
+/* A lone word is more often a command than a stage. */
+static int offer_command_form(const char *subcommand, const char *name, struct error *error)
+{
+	AUTO_FREE char *earlier = xasprintf("%s%s", error->remedy ?: "", error->remedy ? "\n" : "");
+	AUTO_FREE char *word = text_shell_word(name);
+
+	return error_remedy(error, "%sif that is a command and no stage, write: belljar %s -- %s",
+			    earlier, subcommand, word);
+}
+
+int run_configure_one(struct run *run, const char *subcommand)
+{
+	const struct options *options = run->options;
+	const struct strv *names = &options->names;
+	struct error *error = &run->outcome.error;
+
+	if (names->len + !!options->stage > 1 || (!names->len && !options->command.len)) {
+		error_set(error, 0, "`belljar %s` takes one command, or one stage", subcommand);
+		return error_remedy(error, "write `belljar %s -- pytest -x`, or `belljar %s NAME`",
+				    subcommand, subcommand);
+	}
+	if (!names->len)
+		return run_configure(run, options->stage);
+	return run_configure(run, *names->items) < 0
+		       ? offer_command_form(subcommand, *names->items, error)
+		       : 0;
 }
 
 int enter_folder(const char *folder, struct error *error)
@@ -94,7 +127,7 @@ int run_plan(struct run *run, char *const *words)
 	struct error *error = &run->outcome.error;
 	AUTO_STRV struct strv argv = { 0 };
 
-	if (!run->stage || run->by_hand)
+	if (!run->stage || run->by_hand || run->options->stage)
 		strv_add_all(&argv, words);
 	else if (config_command(&run->config, run->stage, words, &argv, error) < 0)
 		return -1;
@@ -112,6 +145,7 @@ int run_plan(struct run *run, char *const *words)
 		.before_results = end_watch_of_copy,
 		.data = run,
 		.may_be_outdated = run->options->watch,
+		.products.out = run->products,
 	};
 
 	return plan_make(&run->plan, &asked, error);
@@ -130,6 +164,10 @@ static void announce_shell(const struct plan *plan)
 
 void run_jar(struct run *run, char *const *words)
 {
+	/* Without that file, the trials build for themselves. */
+	int products = run->options->blame ? file_open_temporary() : 0;
+
+	run->products = MAX(products, 0);
 	if (run->outcome.error.what || run_plan(run, words) < 0) {
 		outcome_judge(&run->outcome, &run->settings);
 		return;
@@ -138,6 +176,7 @@ void run_jar(struct run *run, char *const *words)
 		announce_shell(&run->plan);
 	jar_run(&run->plan, &run->outcome);
 	advice_add(&run->plan, &run->outcome);
+	blame_attempts(run);
 }
 
 static int write_record(struct run *run, struct error *error)
@@ -190,14 +229,15 @@ static int finish(struct run *run, char *const *argv)
 static int start(struct run *run, const char *stage)
 {
 	if (result_file_open(&run->record, "--record", run->options->record, &run->outcome.error) <
-	    0)
+		    0 ||
+	    blame_check(run->options, &run->outcome.error) < 0)
 		return -1;
 	return run_configure(run, stage);
 }
 
 int run_command(struct run *run)
 {
-	start(run, NULL);
+	start(run, run->options->stage);
 	return finish(run, run->options->command.items);
 }
 

@@ -17,7 +17,8 @@ struct run {
 	struct settings settings;
 	struct plan plan;
 	struct outcome outcome;
-	pid_t stale; /* see cmd/stale.h */
+	int products; /* for --blame: the file for what the run builds, or 0 */
+	pid_t stale;  /* see cmd/stale.h */
 	bool reported;
 };
 
@@ -31,6 +32,9 @@ void run_clear(struct run *run);
 
 /* Reads belljar.ini, unless the run has it already, and fills the settings. @stage may be NULL. */
 int run_configure(struct run *run, const char *stage);
+
+/* The same for a @subcommand that takes either the name of one stage or a command. */
+int run_configure_one(struct run *run, const char *subcommand);
 
 /* Makes the plan. @words are the command, or the arguments for the stage's. */
 int run_plan(struct run *run, char *const *words);

@@ -37,6 +37,7 @@ int cmd_shell(const struct options *options);
 int cmd_explain(const struct options *options);
 int cmd_init(const struct options *options);
 int cmd_clean(const struct options *options);
+int cmd_compare(const struct options *options);
 int cmd_why(const struct options *options);
 int cmd_doctor(const struct options *options);
 int cmd_selftest(const struct options *options);

@@ -15,13 +15,48 @@ const char *protocol_name(enum protocol protocol)
 	return protocol_names[protocol];
 }
 
+const char *blame_gap_describe(enum blame_gap gap)
+{
+	static const char *const sentences[] = {
+		[GAP_NOT_REPEATED] = "the attempt did not repeat",
+		[GAP_NOT_WITHOUT_DOORS] =
+			"the attempt did not repeat, but trials have no allow or forward",
+		[GAP_NO_SINGLE_TEST] =
+			"the attempt did not repeat with any test alone, only with the whole command",
+		[GAP_CAPPED] = "the search gave up; raise --max-trials",
+		[GAP_STOPPED] = "the search was cut short",
+	};
+
+	return sentences[gap];
+}
+
 void attempt_clear(struct attempt *attempt)
 {
 	free(attempt->host);
 	free(attempt->test);
 	strv_clear(&attempt->programs);
 	strv_clear(&attempt->candidates);
+	strv_clear(&attempt->repeat);
+	free(attempt->times.items);
 	*attempt = (struct attempt){ 0 };
+}
+
+void attempt_copy(struct attempt *copy, const struct attempt *like)
+{
+	*copy = (struct attempt){
+		.protocol = like->protocol,
+		.host = xstrdup(like->host),
+		.port = like->port,
+		.pid = like->pid,
+		.test = like->test ? xstrdup(like->test) : NULL,
+		.ignored = like->ignored,
+		.waived = like->waived,
+	};
+	FOR_EACH(program, &like->programs)
+		strv_add(&copy->programs, *program);
+	FOR_EACH(candidate, &like->candidates)
+		strv_add(&copy->candidates, *candidate);
+	strv_add_all(&copy->repeat, like->repeat.items);
 }
 
 void attempts_clear(struct attempts *attempts)
@@ -80,6 +115,11 @@ void attempts_pack(const struct attempts *attempts, struct buf *out)
 		pack_texts(out, &attempt->candidates);
 		pack_number(out, attempt->ignored);
 		pack_number(out, attempt->waived);
+		pack_number(out, attempt->times.len);
+		FOR_EACH(time, &attempt->times)
+			pack_number(out, *time);
+		pack_texts(out, &attempt->repeat);
+		pack_number(out, attempt->gap);
 	}
 }
 
@@ -95,6 +135,10 @@ static void unpack_attempt(struct unpacker *in, struct attempt *attempt)
 	unpack_texts(in, &attempt->candidates);
 	attempt->ignored = unpack_number(in, true);
 	attempt->waived = unpack_number(in, true);
+	for (size_t count = unpack_number(in, ATTEMPT_TIMES_MAX); count && !in->failed; count--)
+		*LIST_ADD(&attempt->times) = unpack_number(in, UINT64_MAX);
+	unpack_texts(in, &attempt->repeat);
+	attempt->gap = unpack_number(in, GAP_STOPPED);
 }
 
 int attempts_unpack(struct attempts *attempts, const char *data, size_t len)
@@ -154,6 +198,8 @@ void attempts_add_json(struct json *json, const struct attempts *attempts)
 	FOR_EACH(attempt, attempts) {
 		json_begin_object(json, NULL);
 		attempt_add_json(json, attempt);
+		json_strings(json, "repeat", &attempt->repeat);
+		json_string(json, "unblamed", blame_gap_describe(attempt->gap));
 		json_end_object(json);
 	}
 	json_end_array(json);

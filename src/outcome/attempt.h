@@ -11,6 +11,7 @@
 
 /* The most entries in a record. What does not fit is counted as unlisted. */
 #define ATTEMPTS_MAX 10000
+#define ATTEMPT_TIMES_MAX 32
 
 struct plan;
 
@@ -21,6 +22,16 @@ enum protocol {
 	PROTOCOL_ICMP,
 	PROTOCOL_PROXY,
 	PROTOCOL_OTHER,
+};
+
+/* Why --blame has named no test. */
+enum blame_gap {
+	GAP_NONE,
+	GAP_NOT_REPEATED,
+	GAP_NOT_WITHOUT_DOORS,
+	GAP_NO_SINGLE_TEST,
+	GAP_CAPPED,
+	GAP_STOPPED,
 };
 
 /* One entry stands for all attempts that differ in nothing but the pid. */
@@ -35,6 +46,12 @@ struct attempt {
 	struct strv candidates; /* without a test: the labels of those that may have made it */
 	bool ignored;		/* by `ignore` or `blackhole` */
 	bool waived;		/* over the control socket */
+	struct {
+		uint64_t *items; /* by the wall clock */
+		size_t len;
+	} times;	    /* of the first few */
+	struct strv repeat; /* from --blame: the command that makes it again */
+	enum blame_gap gap;
 	/* Only while init judges it: the names that the hosts file lists for an address, or NULL.
 	 */
 	const struct strv *aliases;
@@ -58,8 +75,14 @@ struct attempts {
 void attempt_clear(struct attempt *attempt);
 void attempts_clear(struct attempts *attempts);
 
+/* Fills @copy with all but the count and the times. */
+void attempt_copy(struct attempt *copy, const struct attempt *like);
+
 /* The word of the record. */
 const char *protocol_name(enum protocol protocol);
+
+/* What to tell the user; NULL for GAP_NONE. */
+const char *blame_gap_describe(enum blame_gap gap);
 
 /* Whether it is neither ignored nor waived. */
 bool attempt_offends(const struct attempt *attempt);

@@ -62,6 +62,7 @@ void outcome_clear(struct outcome *outcome)
 	notices_clear(&outcome->notices);
 	notices_clear(&outcome->discards);
 	strv_clear(&outcome->hints);
+	free(outcome->repeat_start);
 	attempts_clear(&outcome->attempts);
 	traffic_clear(&outcome->traffic);
 	*outcome = (struct outcome){ 0 };

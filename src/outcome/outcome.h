@@ -133,6 +133,9 @@ struct outcome {
 	struct leaks leaks;
 	struct leaks running; /* what was at work when belljar ended the command */
 
+	bool offers_blame;  /* that could name the tests behind the attempts */
+	char *repeat_start; /* after --blame: the words that a command to repeat one starts with */
+
 	struct notices notices; /* advice_add() uses up these two */
 	struct notices discards;
 	bool git_tried_config, git_tried_head; /* to replace them, in vain */

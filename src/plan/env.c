@@ -207,3 +207,10 @@ bool variable_looks_secret(const char *name)
 			return true;
 	return false;
 }
+
+bool value_looks_secret(const char *value)
+{
+	const char *start = strstr(value, "://");
+
+	return start && start[3 + strcspn(start + 3, "@/")] == '@';
+}

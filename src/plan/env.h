@@ -45,3 +45,5 @@ void variables_add_settings(struct plan *plan);
 
 /* Whether a name suggests that the value is a secret. */
 bool variable_looks_secret(const char *name);
+/* Whether it holds an address such as postgres://user:password@host. */
+bool value_looks_secret(const char *value);

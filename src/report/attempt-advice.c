@@ -174,3 +174,20 @@ void advice_on_attempts(const struct attempts *attempts, const struct doors *doo
 			    several ? "them" : "it");
 	}
 }
+
+char *attempt_describe_test(const struct attempt *attempt)
+{
+	AUTO_FREE char *candidates = strv_join(&attempt->candidates, ", ");
+
+	if (attempt->test || attempt->candidates.len)
+		return xasprintf("in %s%s", attempt->test ?: "one of ", candidates);
+	return attempt->gap ? xasprintf("no test is named: %s", blame_gap_describe(attempt->gap))
+			    : NULL;
+}
+
+char *attempt_describe_repeat(const struct attempt *attempt, const char *start)
+{
+	AUTO_FREE char *command = text_shell_line(&attempt->repeat);
+
+	return start && *command ? xasprintf("to repeat it: %s -- %s", start, command) : NULL;
+}

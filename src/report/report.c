@@ -14,6 +14,7 @@
 #define LINES_MAX 10
 #define ROWS_SHOWN 20
 #define TESTS_SHOWN 5
+#define BLAMED_SHOWN 50
 #define WAIVED_SHOWN 3
 #define PROGRAMS_SHOWN 6
 
@@ -119,28 +120,33 @@ static char *describe_count(const struct attempts *attempts, const struct attemp
 	return count > 1 ? xasprintf("x%" PRIu64 "  ", count) : xstrdup("");
 }
 
-static void add_tests(struct strv *lines, const struct attempts *attempts,
+static void add_tests(struct strv *lines, const struct outcome *outcome,
 		      const struct attempt *first)
 {
-	size_t tests = 0;
+	size_t tests = 0, shown = outcome->repeat_start ? BLAMED_SHOWN : TESTS_SHOWN;
 
-	FOR_EACH(entry, attempts) {
-		if (!is_in_row(entry, first) || (!entry->test && !entry->candidates.len) ||
-		    ++tests > TESTS_SHOWN)
+	FOR_EACH(entry, &outcome->attempts) {
+		if (!is_in_row(entry, first))
 			continue;
 
-		AUTO_FREE char *candidates = strv_join(&entry->candidates, ", ");
+		AUTO_FREE char *test = attempt_describe_test(entry);
+		AUTO_FREE char *repeat = attempt_describe_repeat(entry, outcome->repeat_start);
 
-		strv_printf(lines, "       in %s%s", entry->test ?: "one of ", candidates);
+		if (!test || ++tests > shown)
+			continue;
+		strv_printf(lines, "       %s", test);
+		if (repeat)
+			strv_printf(lines, "         %s", repeat);
 	}
-	if (tests > TESTS_SHOWN)
-		strv_printf(lines, "       and %zu more test%s", tests - TESTS_SHOWN,
-			    text_plural(tests - TESTS_SHOWN));
+	if (tests > shown)
+		strv_printf(lines, "       and %zu more test%s", tests - shown,
+			    text_plural(tests - shown));
 }
 
-static void add_rows(struct strv *lines, const struct attempts *attempts,
+static void add_rows(struct strv *lines, const struct outcome *outcome,
 		     const struct attempt_rows *rows)
 {
+	const struct attempts *attempts = &outcome->attempts;
 	size_t shown = MIN(rows->len, ROWS_SHOWN);
 	size_t protocol_width = 0, target_width = 0, count_width = 0;
 	AUTO_STRV struct strv targets = { 0 }, counts = { 0 };
@@ -162,7 +168,7 @@ static void add_rows(struct strv *lines, const struct attempts *attempts,
 			    protocol_name(first->protocol), (int)target_width, targets.items[i],
 			    (int)count_width, counts.items[i], sender,
 			    first->waived ? ", waived" : "");
-		add_tests(lines, attempts, first);
+		add_tests(lines, outcome, first);
 	}
 	if (rows->len > shown)
 		strv_printf(lines, "  and %zu more, which --record FILE lists", rows->len - shown);
@@ -262,10 +268,12 @@ static bool describe_attempts(const struct plan *plan, const struct outcome *out
 	else if (rows.len)
 		strv_printf(lines, "%zu non-loopback network attempt%s blocked and waived",
 			    rows.len, text_plural(rows.len));
-	add_rows(lines, attempts, &rows);
+	add_rows(lines, outcome, &rows);
 	free(rows.items);
 	if (waived > WAIVED_SHOWN)
 		sum_up_waived(lines, attempts, waived);
+	if (offending && outcome->offers_blame)
+		strv_add(lines, ADVICE_ON_BLAME);
 	if (offending)
 		advice_on_attempts(attempts, &plan->doors, several,
 				   !outcome->ended || outcome->status != 0, lines);

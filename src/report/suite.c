@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "report/advice.h"
 #include "report/record.h"
 
 void suite_clear(struct suite *suite)
@@ -152,8 +153,9 @@ static void add_ending(struct findings *findings, const struct outcome *outcome)
 		add_both(findings, xasprintf("exit %d", WEXITSTATUS(status)));
 }
 
-static void add_attempts(struct findings *findings, const struct attempts *attempts)
+static void add_attempts(struct findings *findings, const struct outcome *outcome)
 {
+	const struct attempts *attempts = &outcome->attempts;
 	AUTO_FREE char *first = NULL;
 	uint64_t count = attempts->unlisted;
 
@@ -163,14 +165,23 @@ static void add_attempts(struct findings *findings, const struct attempts *attem
 
 		AUTO_FREE char *target = host_format(attempt->host, attempt->port);
 		AUTO_FREE char *programs = strv_join(&attempt->programs, " > ");
+		AUTO_FREE char *test = attempt_describe_test(attempt);
+		char *repeat = attempt_describe_repeat(attempt, outcome->repeat_start);
 
 		add_detail(findings, xasprintf("blocked: %s %s x%" PRIu64 "%s%s%s%s",
 					       protocol_name(attempt->protocol), target,
 					       attempt->count, *programs ? " by " : "", programs,
-					       attempt->test ? " in " : "", attempt->test ?: ""));
+					       !test	      ? ""
+					       : attempt->gap ? "; "
+							      : " ",
+					       test ?: ""));
+		if (repeat)
+			add_detail(findings, repeat);
 		first = first ?: text_printable(target);
 		count++;
 	}
+	if (outcome->offers_blame)
+		add_detail(findings, xstrdup(ADVICE_ON_BLAME));
 	if (count)
 		strv_printf(&findings->brief, "%" PRIu64 " network attempt%s (%s%s)", count,
 			    text_plural(count), first ?: "unlisted",
@@ -207,7 +218,7 @@ void stage_end(struct stage *stage, const struct settings *settings)
 	FOR_EACH(process, &outcome->running)
 		add_detail(&findings,
 			   xasprintf("still running: %s (pid %d)", process->program, process->pid));
-	add_attempts(&findings, &outcome->attempts);
+	add_attempts(&findings, outcome);
 	/* Every build changes its workspace: that is a finding only for those who asked. */
 	if (settings->fail_on & FAIL_ON_DIRTY)
 		add_changes(&findings, &outcome->changes);

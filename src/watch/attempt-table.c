@@ -103,23 +103,6 @@ static bool make_room(struct attempt_table *table, const struct attempt *like)
 	return take_room(&table->used[labelled][!attempt_offends(like)][datagram], limit, like);
 }
 
-static void copy_attempt(struct attempt *copy, const struct attempt *like)
-{
-	*copy = (struct attempt){
-		.protocol = like->protocol,
-		.host = xstrdup(like->host),
-		.port = like->port,
-		.pid = like->pid,
-		.test = like->test ? xstrdup(like->test) : NULL,
-		.ignored = like->ignored,
-		.waived = like->waived,
-	};
-	FOR_EACH(program, &like->programs)
-		strv_add(&copy->programs, *program);
-	FOR_EACH(candidate, &like->candidates)
-		strv_add(&copy->candidates, *candidate);
-}
-
 /* The slot of the entry that is like @like, or else the free one where it would go. */
 static uint32_t *find_slot(const struct attempt_table *table, const struct attempt *like)
 {
@@ -160,7 +143,7 @@ int attempt_table_add(struct attempt_table *table, const struct attempt *like, e
 			*added = 1;
 			return -1;
 		}
-		copy_attempt(LIST_ADD(&table->attempts), like);
+		attempt_copy(LIST_ADD(&table->attempts), like);
 		LIST_ADD(&table->tallies);
 		*slot = table->attempts.len;
 	}

@@ -16,6 +16,7 @@
 
 /* How long one socket's owner stands without a second look. */
 #define OWNER_MEMORY (20 * MILLISECOND)
+#define TIMED_ENTRIES_MAX 256
 
 struct watcher {
 	const struct plan *plan;
@@ -60,6 +61,12 @@ static char *name_behind(const struct watcher *watcher, char *text)
 	return dns_granted_name(&watcher->granted, &host) ?: text;
 }
 
+static void note_time(struct attempt *entry)
+{
+	if (entry->times.len < ATTEMPT_TIMES_MAX)
+		*LIST_ADD(&entry->times) = clock_read(CLOCK_REALTIME);
+}
+
 static void add_attempt(struct watcher *watcher, struct attempt like, enum tally tally,
 			const struct owner *owner)
 {
@@ -83,6 +90,8 @@ static void add_attempt(struct watcher *watcher, struct attempt like, enum tally
 		runners_tell_unlisted(&candidates, !attempt_offends(&like), added);
 	else
 		runners_tell(&candidates, owner, id, added);
+	if (id >= 0 && id < TIMED_ENTRIES_MAX && added)
+		note_time(&watcher->table.attempts.items[id]);
 	if (attempt_offends(&like))
 		stop_if_asked(watcher);
 	free(like.candidates.items);

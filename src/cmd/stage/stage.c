@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "cmd/blame/blame.h"
 #include "cmd/rerun.h"
 #include "cmd/stale.h"
 #include "cmd/subcommand.h"
@@ -132,7 +133,7 @@ static int make_suite(struct suite *suite, struct run *run, size_t *jobs)
 	if (read_jobs(options, jobs, error) < 0 || read_shard(options->shard, &shard, error) < 0 ||
 	    config_load(config, options->config, options->no_config, error) < 0 ||
 	    config_require(config, error) < 0 || check_request(options, error) < 0 ||
-	    mark_named(suite, config, &options->names) < 0)
+	    blame_check(options, error) < 0 || mark_named(suite, config, &options->names) < 0)
 		return -1;
 	choose(suite, config, shard);
 

@@ -72,17 +72,23 @@ static bool holds_known_path(const struct suspects *suspects, const char *real)
 	return false;
 }
 
+bool hidden_is_store(const struct suspects *suspects, const char *real)
+{
+	FOR_EACH(store, &suspects->stores)
+		if (path_below(real, *store))
+			return true;
+	return false;
+}
+
 static enum path_use judge(const struct suspects *suspects, const char *path)
 {
 	AUTO_FREE char *real = path_resolve(path, NULL);
 	struct stat st;
 
 	if (!real || stat(real, &st) < 0 || !(S_ISDIR(st.st_mode) || S_ISREG(st.st_mode)) ||
-	    access(real, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) < 0 || is_shared_by_all(real))
+	    access(real, S_ISDIR(st.st_mode) ? R_OK | X_OK : R_OK) < 0 || is_shared_by_all(real) ||
+	    hidden_is_store(suspects, real))
 		return PATH_USELESS;
-	FOR_EACH(store, &suspects->stores)
-		if (path_below(real, *store))
-			return PATH_USELESS;
 
 	const struct mount *holder = mounts_holder(&suspects->plan->mounts, real);
 
@@ -290,6 +296,61 @@ void hidden_add_withheld(struct suspects *suspects, bool whole, struct ids *ids)
 		else
 			ids_add(ids, suspects_add(suspects, SUSPECT_READ, entry->path));
 	}
+}
+
+static bool is_suspected(const struct suspects *suspects, const char *path)
+{
+	FOR_EACH(suspect, suspects)
+		if (suspect->kind == SUSPECT_WRITE && path_below(path, suspect->text))
+			return true;
+	return false;
+}
+
+/* Whether the jar shows it read-only, where the caller could write. /etc holds root's secrets. */
+static bool is_closed_to_writes(const struct suspects *suspects, const char *path)
+{
+	AUTO_FREE char *real = path_resolve(path, NULL);
+	const struct mount *holder = real ? mounts_holder(&suspects->plan->mounts, real) : NULL;
+
+	return holder && holder->kind == MOUNT_READ && holder->rank != RANK_USER &&
+	       access(real, W_OK) == 0 && !is_shared_by_all(real) && !path_below(real, "/etc") &&
+	       !system_is_kernel_path(real) && !holds_known_path(suspects, real) &&
+	       !tree_exceeds(real, HIDDEN_COPY_MAX);
+}
+
+/* The topmost hidden folder above @path that is small enough to copy, or NULL. */
+static char *folder_around(const struct suspects *suspects, const char *path)
+{
+	char *top = NULL;
+
+	for (;;) {
+		AUTO_FREE char *above = path_parent(top ?: path);
+
+		if (judge(suspects, above) != PATH_HIDDEN || tree_exceeds(above, HIDDEN_COPY_MAX))
+			return top;
+		free(top);
+		top = TAKE(above);
+	}
+}
+
+void hidden_add_asked(struct suspects *suspects, const char *path, bool writes, struct ids *paths,
+		      struct ids *folders)
+{
+	if (paths->len >= suspects->width / 8 || is_suspected(suspects, path))
+		return;
+
+	enum path_use use = judge(suspects, path);
+
+	if (use == PATH_LARGE)
+		note_untried(suspects, path);
+	if (use != PATH_HIDDEN && !(writes && is_closed_to_writes(suspects, path)))
+		return;
+	ids_add(paths, add_path(suspects, path));
+
+	AUTO_FREE char *folder = folder_around(suspects, path);
+
+	if (folder)
+		ids_add(folders, add_path(suspects, folder));
 }
 
 /* Half a package may well get one test through, and is still the wrong advice. */

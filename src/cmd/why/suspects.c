@@ -36,17 +36,9 @@ size_t suspects_add(struct suspects *suspects, enum suspect_kind kind, const cha
 	return suspects->len - 1;
 }
 
-/* As in postgres://user:password@host. */
-static bool is_url_with_user(const char *value)
-{
-	const char *start = strstr(value, "://");
-
-	return start && start[3 + strcspn(start + 3, "@/")] == '@';
-}
-
 static bool looks_secret(const char *name)
 {
-	return variable_looks_secret(name) || is_url_with_user(getenv(name) ?: "");
+	return variable_looks_secret(name) || value_looks_secret(getenv(name) ?: "");
 }
 
 bool suspect_looks_secret(const struct suspect *suspect)

@@ -3,8 +3,10 @@
 
 #include "batch/search.h"
 #include "plan/plan.h"
+#include "trace/clues.h"
 
 enum suspect_kind {
+	SUSPECT_DEVIATION, /* that is undone; no setting does the same */
 	SUSPECT_VARIABLE,
 	SUSPECT_COPY,	/* workspace-mode copy */
 	SUSPECT_FOLDER, /* an empty one in a path's place; never part of an answer */
@@ -16,6 +18,7 @@ struct suspect {
 	enum suspect_kind kind;
 	char *text;    /* the setting's value; a path is absolute, and may lead through links */
 	bool in_place; /* the filter seal would have to copy too much, so it is tried read-only */
+	enum deviation deviation;
 };
 
 /* A suspect's id is its place in the list. */
@@ -47,6 +50,16 @@ void hidden_gather(struct suspects *suspects, struct ids *ids);
 
 /* Adds the paths that the jar leaves out @whole, or else those that it shows without a secret. */
 void hidden_add_withheld(struct suspects *suspects, bool whole, struct ids *ids);
+
+/*
+ * Adds a path that a trial has asked for to @paths, unless a suspect holds it already. @folders may
+ * get one around it, as the command may want all that lies beside it too.
+ */
+void hidden_add_asked(struct suspects *suspects, const char *path, bool writes, struct ids *paths,
+		      struct ids *folders);
+
+/* Whether the @real path lies in one of `stores`. */
+bool hidden_is_store(const struct suspects *suspects, const char *real);
 
 /* Adds the entries of a suspect, if it is a folder, no package, and has at most `width` of them. */
 void hidden_split(struct suspects *suspects, size_t id, struct ids *parts);

@@ -1,37 +1,32 @@
 /* belljar why: finds by trials what a failing command needs from the host. */
 #include "cmd/why/why.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <signal.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include "base/clock.h"
-#include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cmd/run.h"
 #include "cmd/subcommand.h"
-#include "jar/jar.h"
-#include "report/advice.h"
 
-#define TRIALS_DEFAULT 200
-/* The runs of the normal jar, and one of the open one. */
-#define TRIALS_MIN 4
-#define TRIALS_MAX 10000
-/* The descriptors that a run needs beside those for its mounts. */
-#define SPARE_FDS 64
+/* A path that is shown may lead the command to ask for the next. */
+#define LOOKS_MAX 6
 
-static void add_suspect(const struct suspect *suspect, struct settings *settings,
-			struct borrowed *borrowed)
+/*
+ * Trials
+ */
+
+static void add_suspect(const struct suspect *suspect, struct trial *trial)
 {
+	struct borrowed *borrowed = &trial->borrowed;
+
 	switch (suspect->kind) {
+	case SUSPECT_DEVIATION:
+		trial->traced = true;
+		trial->undone |= 1U << suspect->deviation;
+		break;
 	case SUSPECT_VARIABLE:
-		values_add(&settings->env, suspect->text, NULL, NULL);
+		strv_add(&trial->env, suspect->text);
 		break;
 	case SUSPECT_COPY:
-		settings->workspace_mode = WORKSPACE_COPY;
+		trial->copies = true;
 		break;
 	case SUSPECT_FOLDER:
 		strv_add(&borrowed->folders, suspect->text);
@@ -46,122 +41,69 @@ static void add_suspect(const struct suspect *suspect, struct settings *settings
 	}
 }
 
-static int plan_trial(const struct suspects *suspects, const struct ids *set,
-		      struct settings *settings, struct plan *plan, struct error *error)
+static void prepare_trial(struct why *why, const struct ids *set, struct trial *trial)
 {
-	const struct plan *normal = suspects->plan;
-	const struct mount *top = mounts_holder(&normal->mounts, normal->workspace);
-	struct invocation asked = { settings, normal->argv.items, normal->asked.project,
-				    normal->asked.dir, .throw_away = true };
-
 	FOR_EACH(id, set)
-		add_suspect(&suspects->items[*id], settings, &asked.borrowed);
-	/* For `write .`: only a copy keeps hard links as the real tree does, and all may change. */
-	if (top && top->kind == MOUNT_WRITE && streq(top->path, normal->workspace)) {
-		settings->workspace_mode = WORKSPACE_COPY;
-		settings->fail_on &= ~FAIL_ON_DIRTY;
-	}
-	return plan_make(plan, &asked, error);
+		add_suspect(&why->suspects.items[*id], trial);
+	why->trying = set->len;
 }
 
-/* Each descriptor of `keep-fd`, which the plan lists first, leads nowhere like standard output. */
-static int mute(const struct plan *normal, struct error *error)
+static void move_trial(struct trial *to, struct trial *from)
 {
-	for (size_t i = 0; i < normal->settings->keep_fd.len; i++)
-		if (dup2(STDOUT_FILENO, normal->kept_fds.items[i]) < 0)
-			return error_set(error, errno, "cannot send a trial's output to /dev/null");
-	return 0;
+	trial_clear(to);
+	*to = *from;
+	*from = (struct trial){ 0 };
 }
 
-static void run_trial(void *data, struct job *job)
+static bool judge_trial(struct why *why, const struct ids *set, struct trial *trial)
 {
-	const struct why *why = data;
-	const struct suspects *suspects = &why->suspects;
-	/* A shallow copy will do: this process has the lists to itself, and never frees them. */
-	struct settings settings = *suspects->plan->settings;
-	struct error *error = &job->outcome.error;
-	AUTO_PLAN struct plan plan = { 0 };
-	struct rlimit files;
+	struct trial *first = set->len ? &why->open : &why->normal;
 
-	if (mute(suspects->plan, error) < 0 ||
-	    plan_trial(suspects, &why->sets[job->index], &settings, &plan, error) < 0) {
-		outcome_judge(&job->outcome, &settings);
-		return;
-	}
-	/* Only where it must be, as the command inherits the limit. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-	    files.rlim_cur < 2 * plan.mounts.len + SPARE_FDS) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	jar_run(&plan, &job->outcome);
-	advice_add(&plan, &job->outcome);
+	if (why->sought)
+		return need_is_among(why->sought, &trial->clues);
+
+	bool is_met = goal_is_met(&why->goal, trial);
+
+	if (is_met || !first->outcome.wall_time)
+		move_trial(is_met ? &why->best : first, trial);
+	return is_met;
 }
 
-/* A trial that never ran its course says nothing about the command. */
-static int end_trial(void *data, struct job *job)
+static int run_trials(void *data, const struct ids *sets, size_t count, bool *passed)
 {
 	struct why *why = data;
-	struct outcome *outcome = &job->outcome;
-	struct outcome *first = why->sets[job->index].len ? &why->open : &why->normal;
+	AUTO_FREE struct trial *trials = xcalloc(count, sizeof(*trials));
+	AUTO_IDS struct ids due = { 0 };
 
-	if (job->state == JOB_UNSTARTED)
-		return error_set(&why->error, job->cause,
-				 "cannot start a trial (try fewer --jobs)");
-	if (outcome->error.what) {
-		why->error = outcome->error;
-		outcome->error = (struct error){ 0 };
-		return -1;
+	for (size_t i = 0; i < count; i++) {
+		if (!sets[i].len && why->knows_normal)
+			continue;
+		trials[due.len].traced = why->sought;
+		prepare_trial(why, &sets[i], &trials[due.len]);
+		ids_add(&due, i);
 	}
-	if (job->state != JOB_ANSWERED || outcome->verdict == VERDICT_INTERRUPTED) {
-		error_set(&why->error, 0, "a trial was ended from outside, or for want of memory");
-		return error_remedy(&why->error, "run again, perhaps with fewer --jobs");
+
+	int result = due.len ? trials_run(&why->trials, trials, due.len) : 0;
+
+	for (size_t i = 0; i < due.len; i++) {
+		if (result == 0)
+			passed[due.items[i]] = judge_trial(why, &sets[due.items[i]], &trials[i]);
+		trial_clear(&trials[i]);
 	}
-	why->passed[job->index] = outcome->verdict == VERDICT_PASSED;
-	why->runs++;
-	if (!first->wall_time) {
-		*first = *outcome;
-		*outcome = (struct outcome){ 0 };
-	}
-	return 0;
+	return result;
 }
 
 static void describe_progress(void *data, struct buf *line)
 {
 	const struct why *why = data;
-	size_t len = 0;
 
-	FOR_EACH(job, &why->batch)
-		if (job->state != JOB_WAITING)
-			len = why->sets[job->index].len;
-	buf_printf(line,
-		   "%zu run%s done in %" PRIu64 "s; trying %zu setting%s (Ctrl-C: the best so far)",
-		   why->runs, text_plural(why->runs), (clock_now() - why->began) / SECOND, len,
-		   text_plural(len));
+	buf_printf(line, "trying %zu setting%s (Ctrl-C: the best so far)", why->trying,
+		   text_plural(why->trying));
 }
 
-/* No trial leaves a trace, or is left running. */
-static int run_trials(void *data, const struct ids *sets, size_t count, bool *passed)
-{
-	struct why *why = data;
-
-	why->sets = sets;
-	why->passed = passed;
-	why->batch = (struct batch){
-		.len = count,
-		.width = why->jobs,
-		.output = OUTPUT_NONE,
-		.disposable = true,
-		.run = run_trial,
-		.ended = end_trial,
-		.progress = describe_progress,
-		.data = why,
-	};
-	if (batch_run(&why->batch) < 0)
-		error_set(&why->error, errno, "cannot wait for the trials");
-	batch_clear(&why->batch);
-	return why->error.what || why->batch.interrupted ? -1 : 0;
-}
+/*
+ * Searches
+ */
 
 static void split(void *data, size_t id, struct ids *parts)
 {
@@ -184,77 +126,210 @@ static size_t weaken(void *data, size_t id)
 					      : id;
 }
 
-static int check_request(const struct options *options, struct search_hooks *hooks,
-			 struct error *error)
+static struct search_result search(struct why *why, const struct ids *starts, size_t count)
 {
-	if (options->names.len > 1 || (!options->names.len && !options->command.len)) {
-		error_set(error, 0, "`belljar why` takes one command, or one stage");
-		return error_remedy(error,
-				    "write `belljar why -- pytest -x`, or `belljar why NAME`");
-	}
-	if (options_read_jobs(options, &hooks->jobs, error) < 0)
-		return -1;
-	return options_read_count("--max-trials", options->max_trials, TRIALS_MIN, TRIALS_MAX,
-				  &hooks->max_trials, error);
+	const struct search_hooks hooks = { run_trials,
+					    split,
+					    hollow,
+					    weaken,
+					    why,
+					    why->trials.jobs,
+					    why->max_trials - why->trials.runs };
+
+	return search_run(&hooks, starts, count);
 }
 
-/* A lone word is more often a command than a stage. */
-static int offer_command_form(const char *name, struct error *error)
+/* Returns whether the traced run has met the goal, or -1 if there was none. */
+static int look_at(struct why *why, const struct ids *set, bool is_ordinary)
 {
-	AUTO_FREE char *earlier = xasprintf("%s%s", error->remedy ?: "", error->remedy ? "\n" : "");
-	AUTO_FREE char *word = text_shell_word(name);
+	AUTO_TRIAL struct trial trial = { .traced = true };
 
-	return error_remedy(error, "%sif that is a command and no stage, write: belljar why -- %s",
-			    earlier, word);
+	prepare_trial(why, set, &trial);
+	if (why->trials.runs >= why->max_trials || trials_run(&why->trials, &trial, 1) < 0)
+		return -1;
+	evidence_add(&why->evidence, &why->suspects, &trial.clues, is_ordinary);
+	return goal_is_met(&why->goal, &trial);
+}
+
+/* What was asked for comes first, as the search prefers that. */
+static struct ids with_asked(const struct evidence *evidence, const struct ids *more)
+{
+	struct ids set = ids_combine(&evidence->paths, ID_NONE, NULL, 0);
+
+	FOR_EACH(id, &evidence->folders)
+		ids_add(&set, *id);
+	FOR_EACH(id, more)
+		ids_add(&set, *id);
+	return set;
+}
+
+/* Traces the normal jar and the most open one, each with all that was asked for so far. */
+static int look(struct why *why, const struct ids *all)
+{
+	const struct evidence *evidence = &why->evidence;
+	int is_met = false;
+
+	for (size_t round = 0, known = SIZE_MAX;
+	     !is_met && round < LOOKS_MAX && known != evidence->paths.len; round++) {
+		AUTO_IDS struct ids narrow = with_asked(evidence, &(struct ids){ 0 });
+		AUTO_IDS struct ids wide = with_asked(evidence, all);
+
+		known = evidence->paths.len;
+		is_met = look_at(why, &narrow, !round) ?: look_at(why, &wide, false);
+		/* Then being traced is all that has helped. */
+		if (is_met > 0 && !round)
+			why->result.end = SEARCH_FLIPS;
+	}
+	return is_met < 0 || why->result.end == SEARCH_FLIPS ? -1 : 0;
+}
+
+/* Another user may do harm, so that comes last. */
+static void add_deviations(struct why *why, const struct ids *wide, struct id_sets *starts)
+{
+	AUTO_IDS struct ids undone = { 0 };
+	unsigned int met = why->evidence.met;
+
+	for (enum deviation each = 0; each < DEVIATIONS_UNDONE; each++) {
+		if (!(met & 1U << each))
+			continue;
+		if (each == DEVIATION_USER && undone.len)
+			*LIST_ADD(starts) = ids_sorted(&undone);
+		ids_add(&undone, suspects_add(&why->suspects, SUSPECT_DEVIATION, ""));
+		why->suspects.items[why->suspects.len - 1].deviation = each;
+	}
+	if (!undone.len)
+		return;
+	*LIST_ADD(starts) = ids_sorted(&undone);
+	*LIST_ADD(starts) = ids_combine(wide, ID_NONE, &undone, undone.len);
+}
+
+static void search_evidence(struct why *why, const struct ids *all)
+{
+	AUTO_ID_SETS struct id_sets starts = { 0 };
+	AUTO_IDS struct ids wide = with_asked(&why->evidence, all);
+
+	if (why->evidence.paths.len) {
+		*LIST_ADD(&starts) = ids_sorted(&why->evidence.paths);
+		*LIST_ADD(&starts) = with_asked(&why->evidence, &(struct ids){ 0 });
+		*LIST_ADD(&starts) = with_asked(&why->evidence, all);
+	}
+	add_deviations(why, &wide, &starts);
+	if (starts.len)
+		why->result = search(why, starts.items, starts.len);
+}
+
+/* A server that only the open jar asks for is half of the answer, and its address the rest. */
+static void search_way(struct why *why, const struct ids *all)
+{
+	AUTO_IDS struct ids wide = with_asked(&why->evidence, all);
+
+	FOR_EACH(need, &why->evidence)
+		if (need_is_service(need) && need->is_ordinary)
+			return;
+	FOR_EACH(need, &why->evidence)
+		if (need_is_service(need) && !why->sought)
+			why->sought = need;
+	if (!why->sought)
+		return;
+
+	struct search_result result = search(why, &wide, 1);
+
+	why->way = result.best;
+	if (result.end != SEARCH_FOUND)
+		ids_clear(&why->way);
+}
+
+static void search_all(struct why *why, const struct id_sets *starts)
+{
+	const struct trial *normal = why->goal.normal;
+	bool is_clean = normal && normal->outcome.verdict == VERDICT_PASSED &&
+			!tests_count(&normal->results, TEST_SKIPPED);
+
+	/* The other starts are for a suspect that does harm, which is all there could be to see. */
+	why->result = search(why, starts->items, is_clean ? 1 : starts->len);
+	why->knows_normal = true;
+	if (normal && why->result.end == SEARCH_PASSES)
+		why->result.end = SEARCH_FLIPS;
+	if (why->result.end == SEARCH_FAILS && !why->normal.outcome.exec_error.what &&
+	    look(why, starts->items) == 0)
+		search_evidence(why, starts->items);
+	if (why->result.end == SEARCH_FAILS && !is_clean && !why->trials.interrupted &&
+	    !why->trials.error.what)
+		search_way(why, starts->items);
+
+	/* A test that is no longer skipped may need more. */
+	if (why->result.end == SEARCH_FOUND && tests_count(&why->best.results, TEST_FAILED)) {
+		evidence_clear(&why->evidence);
+		look_at(why, &why->result.best, true);
+	}
+	if (why->result.end == SEARCH_FAILS && (why->trials.interrupted || why->trials.error.what))
+		why->result.end = SEARCH_STOPPED;
+}
+
+static int investigate(struct why *why)
+{
+	AUTO_ID_SETS struct id_sets starts = { 0 };
+
+	if (trials_open(&why->trials) < 0)
+		return -1;
+	suspects_gather(&why->suspects, why->trials.plan, &starts);
+	answer_announce(why);
+	why->goal.normal = why->trials.calls.len ? &why->normal : NULL;
+	if (why->goal.normal && trials_run(&why->trials, &why->normal, 1) < 0)
+		why->result.end = SEARCH_STOPPED;
+	else
+		search_all(why, &starts);
+	return why->trials.error.what ? -1 : 0;
 }
 
 /* Plans the normal jar, as the trials will have it. */
 static int make_plan(struct run *run, struct why *why)
 {
+	const struct options *options = run->options;
 	struct settings *settings = &run->settings;
+	struct error *error = &run->outcome.error;
 
-	if (run_configure(run, why->stage) < 0)
-		return why->stage ? offer_command_form(why->stage, &run->outcome.error) : -1;
+	if (options_read_jobs(options, &why->trials.jobs, error) < 0 ||
+	    options_read_max_trials(options, &why->max_trials, error) < 0 ||
+	    run_configure_one(run, "why") < 0)
+		return -1;
+	why->stage = run->stage;
 	why->doors_shut = settings->allow.len || settings->forward.len;
 	values_clear(&settings->allow);
 	values_clear(&settings->forward);
 	values_clear(&settings->publish);
-	return run_plan(run, run->options->command.items);
+	return run_plan(run, options->command.items);
 }
 
 static void why_clear(struct why *why)
 {
 	suspects_clear(&why->suspects);
-	outcome_clear(&why->normal);
-	outcome_clear(&why->open);
-	error_clear(&why->error);
+	trials_close(&why->trials);
+	test_results_clear(&why->goal.changed);
+	trial_clear(&why->normal);
+	trial_clear(&why->open);
+	trial_clear(&why->best);
+	evidence_clear(&why->evidence);
 	ids_clear(&why->result.best);
+	ids_clear(&why->way);
 }
 
 int cmd_why(const struct options *options)
 {
 	AUTO_RUN struct run run = RUN_INIT(options);
 	AUTO(why_clear)
-	struct why why = { .stage = options->names.len ? options->names.items[0] : NULL };
-	AUTO_ID_SETS struct id_sets starts = { 0 };
-	struct search_hooks hooks = { run_trials, split, hollow, weaken, &why, 1, TRIALS_DEFAULT };
+	struct why why = {
+		.trials = { &run.plan, 1, .describe = describe_progress, &why },
+		.max_trials = TRIALS_DEFAULT,
+	};
 
-	if (check_request(options, &hooks, &run.outcome.error) < 0 || make_plan(&run, &why) < 0)
+	if (make_plan(&run, &why) < 0)
 		return say_error(&run.outcome.error);
-	suspects_gather(&why.suspects, &run.plan, &starts);
-	why.jobs = hooks.jobs;
-	why.began = clock_now();
-	answer_announce(&why);
-	why.result = search_run(&hooks, starts.items, starts.len);
 
-	if (!why.error.what || why.result.best.len)
-		answer_say(&why);
-	if (why.error.what)
-		return say_error(&why.error);
-	/* A shell leaves its loop or script only if the child died of the signal. */
-	if (why.batch.interrupted == SIGINT)
-		process_suffer(SIGINT);
-	if (why.batch.interrupted)
-		return 128 + why.batch.interrupted;
-	return why.result.end == SEARCH_FOUND || why.result.end == SEARCH_PASSES ? 0 : 1;
+	int result = investigate(&why);
+	bool is_explained = (result == 0 || why.result.best.len) && answer_say(&why);
+
+	if (result < 0)
+		return say_error(&why.trials.error);
+	return why.trials.interrupted ? trials_end_by_signal(&why.trials) : !is_explained;
 }

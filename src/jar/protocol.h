@@ -41,6 +41,7 @@ enum jar_message {
 	JAR_LEAKED,	/* value: a pid; data: its program */
 	JAR_RUNNING,	/* the same, for a process that JAR_TERMINATE has met at work */
 	JAR_FORWARDED,	/* data: a struct door_use that no proxy serves, to add to the others */
+	JAR_SKIPPED,	/* value: how many tests were; data: a variable that the suite has missed */
 	JAR_DONE,	/* every process is dead; data: the packed attempts */
 	/* From the supervisor. */
 	JAR_SERVED,

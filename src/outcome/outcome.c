@@ -64,6 +64,7 @@ void outcome_clear(struct outcome *outcome)
 	strv_clear(&outcome->hints);
 	free(outcome->repeat_start);
 	attempts_clear(&outcome->attempts);
+	strv_clear(&outcome->skips.variables);
 	traffic_clear(&outcome->traffic);
 	*outcome = (struct outcome){ 0 };
 }

@@ -105,6 +105,13 @@ struct keeps {
 void keeps_note(struct keeps *keeps, const char *glob, bool matched);
 void keeps_clear(struct keeps *keeps);
 
+/* What a test framework has told belljar-control(7). */
+struct skips {
+	int count; /* of tests */
+	struct strv
+		variables; /* that the suite has missed; in an outcome, only the withheld ones */
+};
+
 /* All zeroes is a run that has not begun. */
 struct outcome {
 	enum verdict verdict; /* these two are set by outcome_judge() */
@@ -127,6 +134,7 @@ struct outcome {
 	const char *workspace_mode; /* the one that was used, or NULL */
 	struct fallbacks fallbacks;
 	struct attempts attempts;
+	struct skips skips;
 	struct traffic traffic;
 	struct changes changes;
 	struct keeps keeps;

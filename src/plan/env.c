@@ -200,6 +200,11 @@ void variables_add_settings(struct plan *plan)
 	set_depth(plan);
 }
 
+bool variable_is_withheld(const struct plan *plan, const char *name)
+{
+	return *(getenv(name) ?: "") && !env_get(&plan->env, name);
+}
+
 bool variable_looks_secret(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(secret_words); i++)

@@ -43,6 +43,9 @@ void variables_set_offline(struct plan *plan, const char *name, const char *valu
 /* What the `env` setting asks for, over whatever is there. */
 void variables_add_settings(struct plan *plan);
 
+/* Whether the caller has a value for it, and the jar has none. */
+bool variable_is_withheld(const struct plan *plan, const char *name);
+
 /* Whether a name suggests that the value is a secret. */
 bool variable_looks_secret(const char *name);
 /* Whether it holds an address such as postgres://user:password@host. */

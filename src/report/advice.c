@@ -225,6 +225,25 @@ static void explain_withheld(const struct plan *plan, struct strv *hints)
 			count == 1 ? "it" : "them", flags.data);
 }
 
+static void explain_skips(const struct skips *skips, struct strv *hints)
+{
+	AUTO_STRV struct strv flags = { 0 };
+	AUTO_FREE char *names = strv_join(&skips->variables, ", ");
+
+	FOR_EACH(name, &skips->variables) {
+		strv_add(&flags, "--env");
+		strv_add(&flags, *name);
+	}
+
+	AUTO_FREE char *line = text_shell_line(&flags);
+
+	if (!flags.len)
+		return;
+	strv_printf(hints, "%d test%s skipped, and the suite asked for %s, which the jar withheld",
+		    skips->count, skips->count == 1 ? " was" : "s were", names);
+	strv_printf(hints, "if that is why, pass %s; `belljar compare` lists the new skips", line);
+}
+
 char *keeps_describe(const struct keeps *keeps)
 {
 	AUTO_STRV struct strv words = { 0 };
@@ -364,6 +383,7 @@ void advice_add(const struct plan *plan, struct outcome *outcome)
 	outcome->advised = true;
 	if (outcome->needs_remedy)
 		add_remedy(plan, outcome);
+	explain_skips(&outcome->skips, &outcome->hints);
 	explain_losses(&outcome->traffic, &outcome->hints);
 	FOR_EACH(notice, &outcome->notices)
 		strv_take(&outcome->hints, describe_notice(notice, plan, outcome));

@@ -161,6 +161,7 @@ void record_add_run(struct json *json, const struct plan *plan, const struct out
 	}
 	json_end_array(json);
 	add_env(json, &plan->env);
+	json_strings(json, "env_missed", &outcome->skips.variables);
 	attempts_add_json(json, &outcome->attempts);
 	add_changes(json, &outcome->changes);
 	add_processes(json, "leaked", &outcome->leaks);

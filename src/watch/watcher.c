@@ -362,3 +362,8 @@ const struct attempts *watcher_finish(struct watcher *watcher)
 	watcher->excerpt = attempt_table_excerpt(&watcher->table);
 	return &watcher->excerpt;
 }
+
+const struct skips *watcher_skips(const struct watcher *watcher)
+{
+	return &watcher->control.skips;
+}

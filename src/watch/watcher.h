@@ -31,6 +31,7 @@ struct watch_source {
 
 struct dns_exchange;
 struct owner;
+struct skips;
 struct watcher;
 
 /*
@@ -55,6 +56,9 @@ void watcher_drain(struct watcher *watcher);
 
 /* The final list, which the watcher still owns. Call it once every process is dead. */
 const struct attempts *watcher_finish(struct watcher *watcher);
+
+/* What the control socket has heard of skipped tests. */
+const struct skips *watcher_skips(const struct watcher *watcher);
 
 /* What the watcher's parts and the doors tell it. */
 

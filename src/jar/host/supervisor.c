@@ -215,6 +215,11 @@ static int note_news(struct supervisor *self, struct message *message)
 	case JAR_FORWARDED:
 		traffic_add(&outcome->traffic, (struct door_use *)message->data);
 		break;
+	case JAR_SKIPPED:
+		outcome->skips.count = message->value;
+		if (variable_is_withheld(self->jar.plan, message->data))
+			strv_add(&outcome->skips.variables, message->data);
+		break;
 	case JAR_DONE:
 		if (attempts_unpack(&outcome->attempts, message->data, message->len) < 0)
 			return error_set(&outcome->error, EBADMSG,

@@ -44,6 +44,15 @@ static struct command command_for(struct init *init, const char *file, char *con
 	};
 }
 
+static void report_skips(const struct init *init)
+{
+	const struct skips *skips = watcher_skips(init->watcher);
+
+	for (size_t i = 0; skips->count && i < skips->variables.len; i++)
+		channel_send_data(init->jar->channel, JAR_SKIPPED, skips->count,
+				  skips->variables.items[i], strlen(skips->variables.items[i]));
+}
+
 static int run_command(struct init *init, struct error *error)
 {
 	const struct plan *plan = init->jar->plan;
@@ -75,6 +84,7 @@ static int run_command(struct init *init, struct error *error)
 
 	if (plan->asked.products.out && attempts_offend(seen))
 		products_pack(plan, &init->times);
+	report_skips(init);
 	attempts_pack(seen, &attempts);
 	if (channel_send_data(init->jar->channel, JAR_DONE, 0, attempts.data, attempts.len) < 0)
 		return error_set(error, errno, "cannot report the attempts");

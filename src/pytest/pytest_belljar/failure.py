@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from types import TracebackType
 from typing import Any, Iterable
 
 import pytest
 
 from .record import Attempt, printable
+from .stack import Step
 
 MOST_LISTED = 20
+MOST_PLACES = 5
 
 
 def describe(lines: list[str], notes: Iterable[str]) -> str:
@@ -25,11 +28,13 @@ def marker_for(attempts: Iterable[Attempt]) -> str:
         ", ".join(f'"{printable(host)}"' for host in hosts))
 
 
-def exception(text: str) -> Any:
+def exception(text: str, traceback: TracebackType | None = None) -> Any:
     try:
         raise AssertionError(text)
-    except AssertionError:
-        return pytest.ExceptionInfo.from_current()
+    except AssertionError as error:
+        error.__traceback__ = traceback = traceback or error.__traceback__
+        assert traceback
+        return pytest.ExceptionInfo.from_exc_info((AssertionError, error, traceback))
 
 
 def representation(text: str, path: str, line: int) -> Any:
@@ -43,7 +48,7 @@ def representation(text: str, path: str, line: int) -> Any:
     return longrepr
 
 
-def fail(report: pytest.TestReport, text: str) -> None:
+def fail(report: pytest.TestReport, text: str, step: Step | None = None) -> None:
     """Make the report a failure, whatever it was: a skip or an xfail excuses no attempt."""
     earlier: Any = report.longrepr if report.failed else None
     if hasattr(earlier, "addsection") and earlier.reprcrash:
@@ -51,7 +56,7 @@ def fail(report: pytest.TestReport, text: str) -> None:
         earlier.reprcrash.message = f"{text}\n{earlier.reprcrash.message}"
     else:
         path, line, _ = report.location
-        report.longrepr = representation(f"{text}\n\n{earlier}" if earlier else text, path,
-                                         (line or 0) + 1)
+        where = (step.file, step.line) if step else (path, (line or 0) + 1)
+        report.longrepr = representation(f"{text}\n\n{earlier}" if earlier else text, *where)
     report.outcome = "failed"
     vars(report).pop("wasxfail", None)

@@ -41,9 +41,10 @@ def _settings_in(words: list[str]) -> Iterator[str]:
     """Leave out the options that only a run takes."""
     rest = iter(words)
     for word in rest:
-        if word == "--record":
+        if word in ("--record", "--max-trials"):
             next(rest, None)
-        elif word.partition("=")[0] not in ("--record", "--quiet", "--shell-on-failure", "--watch"):
+        elif word.partition("=")[0] not in ("--record", "--max-trials", "--quiet", "--blame",
+                                            "--shell-on-failure", "--watch"):
             yield word
 
 

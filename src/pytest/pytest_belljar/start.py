@@ -16,6 +16,7 @@ from .control import Control, in_jar
 from .enter import PATH
 from .hooks import Wrapper, hook, outermost
 from .options import Options
+from .skips import Skips
 from .summary import Summary
 from .tracer import Tracer
 
@@ -24,6 +25,8 @@ from .tracer import Tracer
 RUNNER = "BELLJAR_RUNNER"
 # Set for xdist's workers, which inherit RUNNER but must take part.
 WORKER = "PYTEST_BELLJAR_WORKER"
+
+_REPORTER = "belljar_report"
 
 _begun = pytest.StashKey[bool]()
 _status = pytest.StashKey[int]()
@@ -61,6 +64,8 @@ def _launch(config: pytest.Config, parser: pytest.Parser, words: list[str], mome
         if os.environ.get(launch.LAUNCHED) in ("early", moment) and RUNNER not in os.environ:
             control.release()  # from here on, nothing has run outside
         return
+    if config.pluginmanager.has_plugin(_REPORTER):
+        return  # `belljar compare` is running the suite outside
     given = needs.parse(parser, words)
     chosen = Options.read(config, given)
     if chosen.jar:
@@ -117,7 +122,9 @@ def _join(config: pytest.Config, chosen: Options) -> None:
     runner = Control()
     config.add_cleanup(runner.close)
     tracer = Tracer(config, runner, known, lenient=chosen.write and runner.waivers)
+    config.add_cleanup(tracer.places.close)
     config.pluginmanager.register(tracer, "belljar-tracer")
+    config.pluginmanager.register(Skips(runner, counts=not is_worker), "belljar-skips")
     if not is_worker:
         summary = Summary(config, runner, tracer, chosen, known)
         config.pluginmanager.register(summary, "belljar-summary")
@@ -137,4 +144,5 @@ class _Xdist:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         output = getattr(session.config, "workeroutput", {})
-        output["belljar"] = (sorted(self._tracer.completed), sorted(self._tracer.collected))
+        output["belljar"] = (sorted(self._tracer.completed), sorted(self._tracer.collected),
+                             self._tracer.places_outside_tests())

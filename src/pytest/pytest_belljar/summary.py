@@ -38,6 +38,7 @@ class Summary:
             if entry["test"] != labels.UNSEALED and (entry["pid"] != os.getpid() or entry["test"])}
         self._failed: set[int] = set()
         self._doubts: dict[int, str] = {}
+        self._places: dict[tuple[str | None, str], list[str]] = {}  # from xdist's workers
         self._lines: list[str] = []
 
     def pytest_report_header(self) -> str:
@@ -53,7 +54,8 @@ class Summary:
 
     @hook(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        completed, collected = getattr(node, "workeroutput", {}).get("belljar", ((), ()))
+        completed, collected, places = getattr(node, "workeroutput", {}).get("belljar", [()] * 3)
+        self._places.update(((label, host), lines) for label, host, lines in places)
         self._tracer.completed.update(completed)
         self._tracer.collected.update(collected)
 
@@ -131,6 +133,10 @@ class Summary:
     def _is_known(self, owners: tuple[str, ...], attempt: Attempt) -> bool:
         return any(self._known.covers(owner, attempt) for owner in owners if self._known)
 
+    def _place_of(self, attempt: Attempt) -> list[str]:
+        own = self._tracer.show(self._tracer.places.of(attempt, attempt.pid))
+        return own or self._places.get((attempt.test, attempt.host), [])
+
     def _report(self, owners: tuple[str, ...], attempts: list[Attempt]) -> None:
         """Give attempts that no test answers for an error of their own."""
         if len(owners) > 1:
@@ -142,7 +148,7 @@ class Summary:
             notes = ["they also ran outside the jar, where nothing blocked them", _SEAL_IMPORTS]
         else:
             name = owners[0]
-            notes = [f"made during: {name}",
+            notes = [f"made during: {name}", *self._place_of(attempts[0]),
                      f"mock it, or put `ignore = {printable(attempts[0].pattern)}` in belljar.ini"]
         text = failure.describe([str(attempt) for attempt in attempts], notes)
         early = labels.precedes_tests(owners[0]) and len(owners) == 1

@@ -10,14 +10,8 @@ import queue
 import sys
 import threading
 from types import FrameType
-from typing import Any
 
 _MOST_HOSTS = 10000
-# For each audit event, the argument that holds a host, or an address that begins with one.
-_HOST_ARGUMENT = {
-    "socket.connect": 1, "socket.sendto": 1, "socket.sendmsg": 1, "socket.getaddrinfo": 0,
-    "socket.gethostbyname": 0,
-}
 # The functions in which a pool's threads wait for work without a queue.Queue, and their files.
 _POOL_LOOPS = {
     "_worker": "/concurrent/futures/thread.py", "worker": "/multiprocessing/pool.py",
@@ -38,7 +32,6 @@ class Threads:
         self._own = threading.current_thread()
         self._born: dict[threading.Thread, str] = {}
         self._starters: dict[str, str | None] = {}  # by host, for the last thread that wanted it
-        self._hooked = False
 
     def note(self, label: str) -> None:
         """Threads that were absent or idle at the last call and are busy now get this label."""
@@ -48,28 +41,15 @@ class Threads:
         frames = sys._current_frames()
         self._born = {thread: self._born.get(thread, label) for thread in alive
                       if thread is not self._own and not _is_idle(frames.get(thread.ident or 0))}
-        # An audit hook slows everything a little and cannot be removed, so it waits until a
-        # thread outlives its label.
-        if self._born and not self._hooked:
-            self._hooked = True
-            sys.addaudithook(self._audit)
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event not in _HOST_ARGUMENT:
-            return
-        host = args[_HOST_ARGUMENT[event]]
-        if isinstance(host, tuple) and host:
-            host = host[0]
-        if isinstance(host, bytes):
-            host = host.decode(errors="replace")
-        if not isinstance(host, str):
-            return
+    def hear_of(self, host: str) -> None:
+        """The current thread wants this host."""
         if len(self._starters) >= _MOST_HOSTS:
             self._starters.clear()
-        self._starters[host.lower().rstrip(".")] = next(
+        self._starters[host] = next(
             (label for thread, label in self._born.items()
              if thread.ident == self._current() and thread.is_alive()), None)
 
     def starter(self, host: str) -> str | None:
         """The earlier label that the thread which last wanted this host belongs to, if any."""
-        return self._starters.get(host.lower())
+        return self._starters.get(host)

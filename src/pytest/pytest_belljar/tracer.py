@@ -13,7 +13,9 @@ from .baseline import Baseline
 from .control import Control, Exchange, Reply, Unreachable
 from .hooks import Wrapper, hook, outermost
 from .naming import Naming
+from .places import Places
 from .record import Attempt, printable
+from .stack import Place
 from .threads import Threads
 
 
@@ -58,6 +60,10 @@ class Tracer:
         self._lenient = lenient or not control.enforcing
         self._threads = Threads()
         self._owner = NOBODY
+        self._here = str(config.invocation_params.dir)
+        self.places = Places(lambda: self._owner.label, self._threads.hear_of,
+                             live=bool(getattr(config.known_args_namespace, "usepdb", False)))
+        self._children: dict[int, int | None] = {}  # by an attempt's id
         self._told = True  # belljar knows of that owner
         self._test = self._next = NOBODY
         # By test, what its tries have attempted; and what the running try has yet to fail for.
@@ -252,16 +258,21 @@ class Tracer:
                 verdicts.doubts.append((entry["id"], starter))
             elif not self._is_excused(attempt):
                 guilty[entry["id"]] = attempt
+                self._children[entry["id"]] = entry.get("child")
         verdicts.failed += guilty
         setattr(report, "belljar", vars(verdicts))
         if not guilty and (self._lenient or not unlisted):
             return
         self._guilt.setdefault(item, {}).update(guilty)
-        text = self._describe(list(guilty.values()), unlisted)
-        # flaky drops a failed report that has no exception. --pdb would stop in ours.
-        if not report.failed and not item.config.getoption("usepdb", False):
+        places = [place for number, attempt in guilty.items()
+                  for place in self.places.of(attempt, self._children[number])]
+        text = self._describe(list(guilty.values()), unlisted, places)
+        # flaky drops a failed report that has no exception. --pdb stops where that leads.
+        if places and places[0].traceback:
+            call.excinfo = failure.exception(text, places[0].traceback)
+        elif not report.failed and not item.config.getoption("usepdb", False):
             call.excinfo = failure.exception(text)
-        failure.fail(report, text)
+        failure.fail(report, text, places[0].steps[-1] if places else None)
 
     def _thread_starter(self, attempt: Attempt) -> str | None:
         return self._threads.starter(attempt.host) if attempt.pid in (None, os.getpid()) else None
@@ -279,7 +290,7 @@ class Tracer:
             return fixture in getattr(request, "fixturenames", ())
         return label == self._test.label
 
-    def _describe(self, attempts: list[Attempt], unlisted: int) -> str:
+    def _describe(self, attempts: list[Attempt], unlisted: int, places: list[Place]) -> str:
         lines = [str(each) if each.test == self._test.label else f"{each}, in {each.test}"
                  for each in attempts]
         if unlisted:
@@ -290,4 +301,16 @@ class Tracer:
             remedy = f"mock it, or if it is on purpose add {failure.marker_for(attempts)}"
         else:
             remedy = "mock them"
-        return failure.describe(lines, [remedy])
+        return failure.describe(lines, [*self.show(places), remedy])
+
+    def places_outside_tests(self) -> list[tuple[str, str, list[str]]]:
+        """By label and host, for the summary."""
+        return [(label, host, self.show(places))
+                for (label, host), places in self.places.by_host.items()
+                if labels.precedes_tests(label) or labels.fixture_in(label)]
+
+    def show(self, places: list[Place]) -> list[str]:
+        """A look-up and a connect mostly come from one place."""
+        texts = dict.fromkeys(tuple(place.describe(self._here)) for place in places)
+        return [line for text in list(texts)[:failure.MOST_PLACES] for line in ("", *text)] + (
+            [""] if texts else [])

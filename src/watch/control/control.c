@@ -84,6 +84,7 @@ static void on_connected(void *data, struct client *client)
 	*scope = (struct request_scope){
 		.settings = control->plan->settings,
 		.attempts = control->attempts,
+		.skips = &control->skips,
 		.runner = &kept->runner,
 		.newest_pid = newest_pid,
 		.data = control,

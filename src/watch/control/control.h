@@ -1,6 +1,7 @@
 /* The socket of belljar-control(7). */
 #pragma once
 
+#include "outcome/outcome.h"
 #include "watch/control/runner.h"
 #include "watch/watcher.h"
 
@@ -14,6 +15,7 @@ struct control_socket {
 	struct watcher *watcher; /* it keeps `attempts` up to date */
 	struct loop *loop;
 
+	struct skips skips;
 	struct runners runners;
 	struct server *server;
 	int load_file;

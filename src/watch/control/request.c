@@ -3,6 +3,8 @@
 #include "base/text.h"
 
 #define WAIVERS_MAX 100000
+#define VARIABLES_MAX 2000
+#define VARIABLE_NAME_MAX 255
 
 /* A list in a reply ends with the entry that takes it past this size. */
 #define PAGE_SIZE_MAX (32 << 10)
@@ -91,6 +93,33 @@ static int serve_waive_attempt(const struct control_request *request)
 	return 0;
 }
 
+static int serve_unset(const struct control_request *request)
+{
+	struct strv *names = &request->scope->skips->variables;
+	const char *name = request->argument;
+
+	if (!name || strlen(name) > VARIABLE_NAME_MAX || strchr(name, '='))
+		return error_set(request->error, 0, "unset needs the name of a variable");
+	if (strv_has(names, name))
+		return 0;
+	if (names->len == VARIABLES_MAX)
+		return error_set(request->error, 0, "at most %d variables are kept", VARIABLES_MAX);
+	strv_add(names, name);
+	return 0;
+}
+
+static int serve_skipped(const struct control_request *request)
+{
+	struct skips *skips = request->scope->skips;
+	uint64_t count;
+
+	if (!request->argument ||
+	    !text_to_number(request->argument, INT32_MAX - skips->count, &count))
+		return error_set(request->error, 0, "skipped needs a number of tests");
+	skips->count += (int)count;
+	return 0;
+}
+
 /* Leaves the entry's object open. */
 static void begin_entry(struct json *reply, size_t id, const struct attempt *attempt)
 {
@@ -121,6 +150,10 @@ static int serve_take(const struct control_request *request)
 		runner->counts.items[entry->id] = 0;
 		begin_entry(request->reply, entry->id, &growth);
 		json_string(request->reply, "started_in", entry->started_in);
+		if (entry->child)
+			json_int(request->reply, "child", entry->child);
+		else
+			json_null(request->reply, "child");
 		json_end_object(request->reply);
 		free(entry->started_in);
 	}
@@ -161,6 +194,8 @@ static const struct {
 	{ "waive-attempt", serve_waive_attempt, true, .waives = true },
 	{ "take", serve_take },
 	{ "list", serve_list, true },
+	{ "unset", serve_unset, true },
+	{ "skipped", serve_skipped, true },
 	{ "detach", serve_detach },
 	{ "resume", serve_resume, true },
 	{ "leave", serve_leave },

@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "config/settings.h"
+#include "outcome/outcome.h"
 #include "watch/control/runner.h"
 
 #define CONTROL_PROTOCOL 1
@@ -15,6 +16,7 @@
 struct request_scope {
 	const struct settings *settings;
 	struct attempts *attempts;
+	struct skips *skips;
 	struct runner *runner;
 	pid_t (*newest_pid)(void *data);
 	void *data;

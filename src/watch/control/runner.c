@@ -174,7 +174,8 @@ void runners_tell(const struct runners *candidates, const struct owner *owner, s
 			LIST_ADD(&runner->counts);
 		if (count && !runner->counts.items[id])
 			*LIST_ADD(&runner->grown) =
-				(struct grown_entry){ id, earlier_label(runner, owner) };
+				(struct grown_entry){ id, earlier_label(runner, owner),
+						      branch_of(runner, owner) };
 		runner->counts.items[id] += count;
 	}
 }

@@ -15,6 +15,7 @@ struct past_label {
 struct grown_entry {
 	size_t id;
 	char *started_in; /* the earlier label under which its process began, or NULL */
+	pid_t child; /* that process, or its ancestor right below the runner; 0 for the runner */
 };
 
 struct runner {

@@ -12,8 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(runner_clear) struct runner runner = { 0 };
 	AUTO_BUF struct buf replies = { 0 };
 	const struct runners candidates = { (struct runner *[]){ &runner }, 1 };
+	struct skips skips = { 0 };
 	struct request_scope scope = {
-		&settings, &attempts, &runner, count_up, &(pid_t){ 0 }, &candidates,
+		&settings, &attempts, &skips, &runner, count_up, &(pid_t){ 0 }, &candidates,
 	};
 	size_t at = 0, used;
 
@@ -21,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	runners_tell(&candidates, &(struct owner){ 0 }, 0, 1);
 	while ((used = request_serve(&scope, (const char *)data + at, size - at, &replies)))
 		at += used;
-	if (size - at >= REQUEST_MAX || attempts.len != 1)
+	if (size - at >= REQUEST_MAX || attempts.len != 1 || skips.count < 0)
 		abort();
+	strv_clear(&skips.variables);
 	return 0;
 }

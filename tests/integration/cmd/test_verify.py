@@ -78,6 +78,7 @@ def test_a_run_record_must_be_whole(user_jar):
     record = user_jar.sh("true", record=True).record
     # The first release wrote none of these.
     del record["attempts_unlisted_excused"], record["seal"], record["running"]
+    del record["env_missed"]
     verify(user_jar, record).check()
     for key in record:
         without = {k: v for k, v in record.items() if k != key}

@@ -165,7 +165,7 @@ static void damaged_requests_get_one_reply_each_and_erase_nothing(void **state)
 	const struct settings settings = { .waivers = WAIVERS_NO }, lenient = { 0 };
 	AUTO_TABLE struct attempt_table table = { 0 };
 	AUTO(runner_clear) struct runner runner = { 0 };
-	struct request_scope scope = { &settings, &table.attempts, &runner,
+	struct request_scope scope = { &settings, &table.attempts, &(struct skips){ 0 },  &runner,
 				       count_up,  &(pid_t){ 0 },   &(struct runners){ 0 } };
 	unsigned int seed = 1;
 

@@ -98,7 +98,8 @@ void nextest_select(struct test_call *call, const struct selection *selection)
 		buf_add_char(&filter, ')');
 	}
 	drop_names(call);
-	words_add_option(&call->options, "-E", filter.len ? filter.data : "none()");
+	/* With none(), it would not even start the program. */
+	words_add_option(&call->options, "-E", filter.len ? filter.data : "test(=-)");
 }
 
 /*

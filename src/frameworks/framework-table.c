@@ -50,7 +50,7 @@ const struct framework frameworks[] = {
 		    "--show-progress",
 	  .filters = "-E --filterset --filter-expr --partition --exact --skip",
 	  .select = nextest_select, .read = nextest_read, .before_tests = "build or start-up",
-	  .one_unit_at_a_time = true },
+	  .starts_for_each_test = true, .one_unit_at_a_time = true },
 	{ "node --test", "node, nodejs, tsx", .sign = "--test",
 	  .valued = "-[rC] --require --import --*loader --conditions --env-file* --test-reporter* "
 		    "--test-*-pattern --test-concurrency --test-timeout --test-shard --*test-isolation "

@@ -42,7 +42,8 @@ struct framework {
 	/* Takes a line of its output. NULL if the kit has a reporter for it. */
 	void (*read)(struct result_reader *reader, char *line);
 
-	const char *before_tests; /* what a unit does even if none of its tests runs */
+	const char *before_tests;  /* what a unit does even if none of its tests runs */
+	bool starts_for_each_test; /* and so does that again */
 	bool one_unit_at_a_time;
 	bool selects_subtests;
 };

@@ -96,7 +96,7 @@ static bool read_script(struct package_script *script, const char *name, const s
 	if (!own)
 		return false;
 	if (pre && *pre)
-		buf_printf(&text, "(%s) || exit; ", pre);
+		buf_printf(&text, "( %s ) || exit; ", pre);
 	buf_printf(&text, "%s%s%s", own, args->len ? " " : "", more);
 	script->text = buf_take(&text);
 	script->post = post && *post ? xstrdup(post) : NULL;

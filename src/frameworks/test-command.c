@@ -145,7 +145,7 @@ static bool rewrite_package_script(struct rewriter *self, struct words *words, s
 	self->in_package = true;
 
 	AUTO_FREE char *whole = script.post && !(self->selection && self->selection->units.len)
-					? xasprintf("(%s) && %s", script.text, script.post)
+					? xasprintf("( %s ) && %s", script.text, script.post)
 					: xstrdup(script.text);
 	AUTO_FREE char *text = rewrite_script(self, whole, &(struct words){ 0 }, cwd);
 

@@ -125,8 +125,8 @@ static struct attempt *find_entry(const struct inquiry *inquiry, const struct at
 			return NULL;
 
 		const struct strv *programs = &attempt->programs;
-		bool matches = programs->len && finding->program &&
-			       streq(programs->items[programs->len - 1], finding->program);
+		bool matches = programs->len &&
+			       strv_has(&finding->programs, programs->items[programs->len - 1]);
 
 		if (attempt->test || (!attempt->count && !matches))
 			continue;
@@ -235,7 +235,7 @@ static void describe_search(void *data, struct buf *line)
 static void inquiry_clear(struct inquiry *inquiry)
 {
 	FOR_EACH(finding, &inquiry->findings) {
-		free(finding->program);
+		strv_clear(&finding->programs);
 		free(finding->test);
 		strv_clear(&finding->candidates);
 		strv_clear(&finding->repeat);

@@ -72,20 +72,18 @@ static int explain_common_set_up(struct blame_scope *scope, const struct sightin
 	struct leads units = leads_of_units(&top->listing->trial.results, top->call);
 	AUTO_FREE struct lead *all = units.items;
 	AUTO_FREE uint64_t *shared = counts_beyond(top->inquiry, own, own);
-	AUTO_SIGHTING struct sighting other = { 0 };
+	AUTO_SIGHTING struct sighting other = { 0 }, every = { 0 };
+	static const struct sighting nothing_built;
+	struct blame_scope beside = { top->inquiry, top, top->call, "", NULL, &nothing_built };
 
 	if (units.len < 2)
 		return 0;
-
-	static const struct sighting nothing_built;
-	const char *unit = all[streq(all->key, scope->unit)].key;
-	const struct blame_scope beside = {
-		top->inquiry, top, top->call, unit, NULL, &nothing_built
-	};
-
+	if (sighting_make(&every, &beside, NULL) < 0)
+		return -1;
+	beside.unit = all[streq(all->key, scope->unit)].key;
 	if (sighting_make(&other, &beside, NULL) < 0)
 		return -1;
-	split_off_shared(top, hollow->counts, other.counts, top->all, own, shared);
+	split_off_shared(top, hollow->counts, other.counts, every.counts, own, shared);
 
 	AUTO_FREE uint64_t *common = counts_beyond(top->inquiry, shared, NULL);
 
@@ -116,8 +114,12 @@ static int explain_set_up(struct blame_scope *scope)
 
 	if (sighting_make(&hollow, scope, NULL) < 0 || sighting_make(&again, scope, NULL) < 0)
 		return -1;
-	for (size_t target = 0; target < targets; target++)
+	for (size_t target = 0; target < targets; target++) {
 		hollow.counts[target] = MAX(hollow.counts[target], again.counts[target]);
+		if (framework_of(scope)->starts_for_each_test &&
+		    hollow.counts[target] > scope->base[target])
+			hollow.counts[target] = scope->all[target];
+	}
 
 	AUTO_FREE uint64_t *own = counts_beyond(scope->inquiry, hollow.counts, scope->base);
 	AUTO_FREE char *name = name_set_up(scope);
@@ -146,41 +148,41 @@ static int examine_unit(struct blame_scope *top, const char *unit, const struct 
 	return explain_set_up(&scope) ?: examine_leads(&scope);
 }
 
-/* Lists the other tests that have run with @lead. Returns whether the lead's own has. */
-static bool find_company(const struct blame_scope *scope, const struct lead *lead,
-			 const struct sighting *sighting, struct strv *names, struct strv *keys)
+/* Only the kit's reporters tell a skip from a test that was not selected. */
+static bool was_started(const struct blame_scope *scope, const struct test_result *test)
 {
-	bool has_run = false;
+	return test->key && !test->whole && !scope->whole &&
+	       (test->state != TEST_SKIPPED || !framework_of(scope)->read);
+}
 
-	FOR_EACH(each, &sighting->trial.results) {
-		const struct test_result *test = *each;
-
-		/* Only the kit's reporters tell a skip from a test that was not selected. */
-		if (!test->key || test->whole || scope->whole ||
-		    (test->state == TEST_SKIPPED && framework_of(scope)->read))
-			continue;
-		has_run = has_run || streq(test->key, lead->key);
-		if (streq(test->name, lead->first->name) || names->len == CANDIDATES_MAX)
-			continue;
-		strv_add(names, test->name);
-		strv_add(keys, test->key);
-	}
-	return has_run;
+static bool has_run(const struct blame_scope *scope, const struct lead *lead,
+		    const struct sighting *sighting)
+{
+	FOR_EACH(each, &sighting->trial.results)
+		if (was_started(scope, *each) && streq((*each)->key, lead->key))
+			return true;
+	return false;
 }
 
 /* Takes from @own what tests that came along with the lead attempt. Else they are @candidates. */
 static int discount_company(const struct blame_scope *scope, const struct lead *lead,
 			    const struct sighting *alone, uint64_t *own, struct strv *candidates)
 {
-	AUTO_STRV struct strv names = { 0 }, keys = { 0 }, ignored = { 0 };
+	AUTO_STRV struct strv names = { 0 }, keys = { 0 };
 	AUTO_SIGHTING struct sighting company = { 0 };
 
-	find_company(scope, lead, alone, &names, &keys);
+	FOR_EACH(each, &alone->trial.results) {
+		if (!was_started(scope, *each) || streq((*each)->name, lead->first->name) ||
+		    names.len == CANDIDATES_MAX)
+			continue;
+		strv_add(&names, (*each)->name);
+		strv_add(&keys, (*each)->key);
+	}
 	if (!names.len)
 		return 0;
 	if (!strv_has(&keys, lead->key) && sighting_make(&company, scope, &keys) < 0)
 		return -1;
-	if (!company.counts || find_company(scope, lead, &company, &ignored, &ignored)) {
+	if (!company.counts || has_run(scope, lead, &company)) {
 		strv_add(candidates, lead->first->name);
 		strv_add_all(candidates, names.items);
 		return 0;
@@ -219,7 +221,8 @@ static int explain_shared_set_up(struct lead_search *self, size_t id, uint64_t *
 					    : xasprintf("set-up shared by tests%s%s",
 							*scope->unit ? " of " : "", scope->unit);
 
-	if (!counts_matter(scope, shared))
+	/* It is no hook if the others have brought the test itself along. */
+	if (!counts_matter(scope, shared) || has_run(scope, &self->leads.items[id], &beside))
 		return 0;
 	if (sighting_make(&together, scope, &all) < 0)
 		return -1;

@@ -16,7 +16,7 @@ struct target {
 struct finding {
 	size_t target;
 	uint64_t count;
-	char *program;		/* the one that made the attempt, or NULL */
+	struct strv programs;	/* that have tried the target in its trial */
 	char *test;		/* a test's name, or words for a set-up; or NULL */
 	struct strv candidates; /* in its place: tests that cannot be run apart */
 	struct strv repeat;	/* the command */

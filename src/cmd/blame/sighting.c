@@ -93,13 +93,15 @@ bool scope_is_open(const struct blame_scope *scope, size_t target)
 	       scope->all[target] > scope->base[target] + scope->explained[target];
 }
 
-static char *find_program(const struct inquiry *inquiry, const struct sighting *sighting,
-			  size_t target)
+static struct strv list_programs(const struct inquiry *inquiry, const struct sighting *sighting,
+				 size_t target)
 {
+	struct strv programs = { 0 };
+
 	FOR_EACH(attempt, &sighting->trial.outcome.attempts)
 		if (attempt->programs.len && inquiry_target(inquiry, attempt) == target)
-			return xstrdup(attempt->programs.items[attempt->programs.len - 1]);
-	return NULL;
+			strv_add(&programs, attempt->programs.items[attempt->programs.len - 1]);
+	return programs;
 }
 
 void scope_explain(struct blame_scope *scope, const struct sighting *sighting, uint64_t *counts,
@@ -115,7 +117,7 @@ void scope_explain(struct blame_scope *scope, const struct sighting *sighting, u
 		struct finding *finding = LIST_ADD(&inquiry->findings);
 
 		*finding = (struct finding){ target, counts[target],
-					     find_program(inquiry, sighting, target),
+					     list_programs(inquiry, sighting, target),
 					     test ? xstrdup(test) : NULL };
 		if (candidates)
 			strv_add_all(&finding->candidates, candidates->items);

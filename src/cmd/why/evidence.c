@@ -78,13 +78,18 @@ static bool host_listens(struct socket_table *sockets, const char *port)
 	return socket_table_find(sockets, &v4, &info) || socket_table_find(sockets, &v6, &info);
 }
 
-/* What the host calls a path of a trial's, whose folder may have had other digits. */
+/* A trial's folder may have had other digits than the plan's. */
+static bool has_moved(const struct plan *plan, const char *path)
+{
+	return plan->folder && strlen(path) > strlen(plan->folder) &&
+	       !strncmp(path, plan->folder, strlen(plan->folder) - FOLDER_DIGITS);
+}
+
+/* What the host calls a path of a trial's. */
 static char *host_path(const struct plan *plan, const char *path)
 {
-	size_t len = plan->folder ? strlen(plan->folder) : 0;
-
-	if (len && strlen(path) > len && !strncmp(path, plan->folder, len - FOLDER_DIGITS))
-		path += len;
+	if (has_moved(plan, path))
+		path += strlen(plan->folder);
 
 	const char *in_home = path_below(path, plan->home);
 	AUTO_FREE char *full = in_home && plan->host_home ? path_join(plan->host_home, in_home)
@@ -137,8 +142,12 @@ static void add_path(struct evidence *evidence, struct suspects *suspects, struc
 	if (!type || is_noise(suspects->plan, real, type))
 		return;
 
+	const struct plan *plan = suspects->plan;
 	int kind = classify(suspects, real, type);
 
+	if (kind < 0 && writes && plan->folder && !has_moved(plan, need.clue) &&
+	    !mounts_show(&plan->mounts, real) && access(real, W_OK) == 0)
+		kind = NEED_WRITE;
 	if (kind < 0) {
 		hidden_add_asked(suspects, need.text, writes, &evidence->paths, &evidence->folders);
 	} else if (!writes || kind != NEED_CREDENTIALS || type == S_IFREG) {

@@ -10,6 +10,7 @@ enum need_kind {
 	NEED_SOCKET,
 	NEED_CREDENTIALS,
 	NEED_DEVICE,
+	NEED_WRITE, /* the filter seal can throw away no write to a path that has not moved */
 };
 
 struct need {

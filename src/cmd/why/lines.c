@@ -38,6 +38,7 @@ static const struct {
 	[NEED_SOCKET] = { "read", "it asked for the host's socket ", "" },
 	[NEED_CREDENTIALS] = { "read", "it asked for ", ", which is withheld as it may hold credentials" },
 	[NEED_DEVICE] = { "write", "it asked for the device ", "" },
+	[NEED_WRITE] = { "write", "it tried to write to ", ", and under this seal that would last" },
 };
 /* clang-format on */
 

@@ -29,7 +29,10 @@ MAY_INCLUDE = {
     "jar/filter/": DATA | {"jar/protocol.h", "jar/host/", "jar/init/", "watch/",
                            "jar/init/setup/steps.h", "jar/builder/replace.h"},
     "batch/": DATA,
-    "cmd/": DATA | {"jar/jar.h", "batch/", "report/", "cache/", "edits/", "proxy/proxy-main.h"},
+    "frameworks/": DATA,
+    "trace/": DATA | {"watch/owner/socket-table.h"},
+    "cmd/": DATA | {"jar/jar.h", "batch/", "report/", "cache/", "edits/", "proxy/proxy-main.h",
+                    "frameworks/", "trace/", "watch/owner/socket-table.h"},
 }
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 

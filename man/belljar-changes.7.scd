@@ -120,6 +120,9 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 	To have each one, read the record. pytest names five of the baseline's entries
 	that are no longer needed, and all with *-v*.
 
+*why exits 1 for a command whose tests are all skipped.*
+	It used to say that the command passes. To ask only that, run the command in the jar.
+
 *A shard with no stage passes.*
 	To catch one, test the record's _spare_shard_.
 
@@ -136,6 +139,12 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 
 # NEW
 
+- *belljar compare*, and the options *--blame* and *--stage*; see *belljar-why*(1). The
+  record gains _repeat_, _unblamed_ and _env_missed_.
+- *why* finds any path that the command asked for, explains a skip, and names a port, a
+  socket, a credential file or a difference of the jar.
+- A pytest failure shows the line that made the attempt, and *--pdb* stops there. A run
+  says so if a withheld variable may have made tests skip.
 - The setting *cache*, the option *--watch* and *belljar clean*; see *belljar-loop*(7).
   If *init* wrote *write = target* for you, *cache = target* now keeps the jar's builds
   apart from yours.
@@ -156,8 +165,8 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
   processes that it killed.
 - *explain* lists withheld files and missing paths, and *why* tries withheld files.
 - *--record* and *--junit* create a missing folder.
-- The control requests *detach*, *resume* and *leave*, the record's _bytes_lost_, and
-  the baseline's _root_.
+- The control requests *detach*, *resume*, *leave*, *unset* and *skipped*, the record's
+  _bytes_lost_, and the baseline's _root_.
 - The page *belljar-recipes*(7).
 
 # FIXED

@@ -26,7 +26,7 @@ In this example, the last reply is folded to fit:
 < {"ok":true,"attempts":[{"id":0,"protocol":"dns","host":"api.test",
    "port":null,"count":1,"pid":7,"programs":["pytest","curl"],
    "test":"tests/test_api.py::test_fetch","candidates":[],
-   "ignored":false,"waived":false,"started_in":null}],
+   "ignored":false,"waived":false,"started_in":null,"child":7}],
    "unlisted":0,"unlisted_excused":0,"more":false}
 ```
 
@@ -74,13 +74,19 @@ one and no label lands on an earlier one.
 
 	_started_in_ marks a process left over from an earlier test. It is that test's
 	label if the process, or its ancestor directly below the test runner, started
-	then. Otherwise it is null.
+	then. Otherwise it is null. _child_ is the pid of that process or ancestor, and null
+	for the runner itself or an unknown sender.
 
 *list* [_ID_]
 	Returns the same for the whole run, from _ID_ on (by default 0). If _more_ is
 	true, go on from the last _id_ plus 1. The list holds at least 100,000 labelled
 	entries or 40 MB of text. Ignored and waived attempts take no room from the
 	others.
+
+*unset* _NAME_, *skipped* _COUNT_
+	The suite has asked for this variable in vain, or has skipped so many tests. If it has
+	done both, and belljar has withheld the variable, the report offers *env*. The reply
+	does not say whether it has. belljar keeps 2,000 names.
 
 *detach*, *leave*
 	After *detach*, the connection's label, patterns and untaken attempts last until

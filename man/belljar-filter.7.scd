@@ -106,7 +106,7 @@ compiles the workspace's own packages again too. The *cache* setting avoids both
 Poetry, pipenv and mise know a project by its path, so a variable tells them of its
 virtualenv or its trust. If Poetry has several virtualenvs for it, write *poetry run
 belljar*. uv cannot reuse a git dependency whose clone holds a password. *why* tries a
-path of over 2 MB only read-only.
+path of over 2 MB only read-only, and only names an absolute path that has to be writable.
 
 ## The user
 

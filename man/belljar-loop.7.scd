@@ -40,7 +40,7 @@ lie in it, such as Gradle's downloads in _~/.gradle_, are still shown as usual.
 
 *keep* copies nothing out of a cache. For reports that a tool puts there, name their
 folder, as in *write = target/nextest*. *fail-on dirty* ignores a cache, and the trials
-of *why* add nothing to it.
+of *why* and *--blame* add nothing to it.
 
 The command cannot remove the folder itself. So *cargo clean* fails, or under the filter
 seal removes only a link; run *belljar clean*.

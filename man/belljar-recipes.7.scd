@@ -8,8 +8,8 @@ belljar-recipes - how to run common kinds of test suite with belljar
 
 Start with *belljar -- pytest*, or whatever runs your tests. The command runs in a
 sandbox, the _jar_, with no network, and its changes to your files are thrown away.
-Install the project's dependencies first. If a test fails only in the jar, *belljar why*
-finds what it needs; see *belljar*(1).
+Install the project's dependencies first. *belljar compare* then lists the tests that differ
+in the jar, and *belljar why* finds what each needs; see *belljar-why*(1).
 
 Each setting below, such as *--keep*, can also go under *[sandbox]* in *belljar.ini*(5).
 *belljar-ci*(7) has the recipes for GitHub Actions, GitLab and Kubernetes, and

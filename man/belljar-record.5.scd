@@ -23,6 +23,10 @@ byte that is not UTF-8 is written as \\xNN.
 *format*, *command*, *env*
 	The number 1, the command's words, and the names of its variables.
 
+*env_missed*
+	If tests were skipped, the names of the withheld variables that the suite asked for.
+	Only a plugin such as *pytest-belljar*(7) can tell.
+
 *verdict*
 	The first that applies of *error*, *timeout*, *network-attempt*, *interrupted*,
 	*failed*, *dirty*, *leak* and *passed*. *interrupted* means that belljar got
@@ -78,8 +82,12 @@ byte that is not UTF-8 is written as \\xNN.
 	_programs_ leads from the command, or from a daemon, down to it. They are null
 	and empty if the sender is unknown.
 
-	_test_ is the label from *belljar-control*(7), or null. If the test is
-	uncertain, _candidates_ lists the possible ones.
+	_test_ is the label from *belljar-control*(7) or the name from *--blame*, or null.
+	If the test is uncertain, _candidates_ lists the possible ones.
+
+	*--blame* gives each test an entry of its own, and shares the _count_ out among them.
+	_repeat_ has the words of the command that makes the attempt again, and is otherwise
+	empty. _unblamed_ is a sentence on why it has named no test, or null.
 
 	_ignored_ says whether *ignore* or *blackhole* excused the attempt, and _waived_
 	whether a test framework did.

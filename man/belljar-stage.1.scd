@@ -98,7 +98,7 @@ that your edits there are thrown away.
 
 *--junit* _FILE_
 	Write JUnit XML with a test case for each stage. A network attempt is a
-	_failure_ that lists the hosts, and a fault in belljar is an _error_.
+	_failure_ that lists the hosts and any named tests, and a fault in belljar is an _error_.
 
 *--record* _FILE_
 	Write the JSON of *belljar-record*(5). Both this and *--junit* first create a
@@ -106,6 +106,9 @@ that your edits there are thrown away.
 
 *--watch*
 	Run the stages again after each edit; see *belljar-loop*(7).
+
+*--blame*, *--max-trials* _N_
+	Name the test behind each attempt; see *belljar-why*(1).
 
 *--shell-on-failure*
 	Open a shell in the jar of a failed stage. This needs a terminal and one job.

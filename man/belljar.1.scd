@@ -8,7 +8,7 @@ belljar - run a test suite with no network and no secrets
 
 *belljar* [*run*] [_OPTIONS_] *--* _COMMAND_ [_ARG_...]++
 *belljar explain* [_OPTIONS_] [_STAGE_] [*--* _COMMAND_ [_ARG_...]]++
-*belljar why* [_OPTIONS_] (_STAGE_ | *--* _COMMAND_ [_ARG_...])++
+*belljar* (*compare* | *why*) [_OPTIONS_] (_STAGE_ | *--* _COMMAND_ [_ARG_...])++
 *belljar clean* [_OPTIONS_]++
 *belljar* (*init* | *prepare* | *stage* | *shell*) ...++
 *belljar* (*doctor* | *selftest* | *verify*) ...
@@ -44,9 +44,9 @@ Options may stand before or after the subcommand.
 	toolchains and open ports or hosts. It also lists withheld files, caches with their
 	sizes, and paths in your settings that do not exist. It runs and changes nothing.
 
-*why*
-	Find what a command needs from the host. See *WHEN A TEST FAILS ONLY IN THE
-	JAR*.
+*compare*, *why*
+	List the tests whose results differ in the jar, and find what a test needs from the
+	host. See *belljar-why*(1).
 
 *clean*
 	Delete this workspace's caches.
@@ -216,73 +216,30 @@ _xn--_ form.
 	Run again, in a fresh jar, whenever a file of the workspace changes. Ctrl-C ends
 	it. See *belljar-loop*(7).
 
+*--blame*
+	After a run with attempts, find the test behind each; see *belljar-why*(1).
+
+*--stage* _NAME_
+	Give the command of *run*, *compare* or *why* the settings and the *dir* of this
+	stage.
+
 *--shell-on-failure*
 	If the run fails, open a shell in the same jar, with its files still there.
 
 *--json*
-	Print JSON from *explain*, *doctor* and *stage --list*.
+	Print JSON from *explain*, *compare*, *doctor* and *stage --list*.
 
 *--jobs* _N_
 	Run up to _N_ stages, or trials of *why*, at once. The default is 1.
 
 *--max-trials* _N_
-	Make *why* give up after _N_ runs, from 4 to 10000. The default is 200.
+	Make *why* or *--blame* give up after _N_ runs, from 4 to 10000. The default is 200.
 
 *--all*, *--list*, *--shard*, *--junit*, *--keep-going*
 	See *belljar-stage*(1).
 
 *--help*, *--version*
 	Print a subcommand's options, or the version.
-
-# WHEN A TEST FAILS ONLY IN THE JAR
-
-*belljar why* finds the settings that make a command pass. Give it one failing test,
-because it runs the command a few dozen times. Each run is a _trial_.
-
-```
-$ belljar why -- pytest tests/test_app.py
-belljar: passes with these two, and fails without either (22 runs):
-belljar:   env = APP_MODE
-belljar:   read = ~/.config/app/settings
-belljar: add those to [sandbox] in belljar.ini, or pass: --env APP_MODE --read ~/.config/app/settings
-```
-
-*Trials show the command your variables and files*, so ask only about a command that you
-would run outside the jar. *why* never tries what *hide* names, or well-known stores of
-credentials such as _~/.ssh_, _~/.aws_, _~/.netrc_, keyrings, browser profiles and shell
-histories, but a secret in any other file is shown. It prints no values and no output of
-a trial, and warns if a variable looks like a secret.
-
-It tries:
-
-- Your variables, except *TMPDIR*, *XDG_RUNTIME_DIR*, *CARGO_NET_OFFLINE*, the proxy
-  variables, and those that *env* sets to a value. It also tries your time zone, and an
-  empty *LANG* or *PYTHONHASHSEED* if yours is unset.
-- The files in your home, and paths named by a variable, an argument or a link at the
-  top of the workspace. It narrows a folder to one file, unless the folder is a package
-  or several files are needed. It suggests *write* only if *read* is not enough.
-- The files that belljar withholds, and *workspace-mode copy*.
-
-A trial has no network, terminal or input, and cannot reach sockets in the paths it
-tries. *allow*, *forward* and *publish* are off, and all writes are thrown away. A stage
-runs without the stages that it needs. If the command hangs when it fails, pass
-*--timeout*.
-
-An answer has passed three times, and failed at least twice without each setting.
-Otherwise *why* says that the command already passes, always fails or is flaky; it can
-miss rare flakiness. If attempts are the likely cause, it suggests *--allow* or
-*--forward*. On Ctrl-C or at *--max-trials*, it prints its best answer so far,
-unconfirmed.
-
-The search has limits:
-
-- A file, or another owner's folder, of over 128 MiB is not tried by itself. A folder of
-  over 4096 entries is not narrowed. In a home of over 2048 entries, only dot files and
-  folders are tried. These two counts shrink if *ulimit -Hn* is below 16384.
-- Where no overlay is possible, as for root in a container, folders are copied into
-  memory for each trial. Leave out a large one with *--hide*.
-- If one of your own variables or files breaks the command, *why* tries only the
-  variables alone and the files alone.
 
 # EXIT STATUS
 
@@ -306,9 +263,8 @@ it, unless one of these applies. The first that applies wins.
 *126*, *127*
 	The command could not be executed, or was not found.
 
-*why* exits 0 if it has an answer or the command already passes, and 1 otherwise. If
-Ctrl-C kills the command, belljar dies of SIGINT too, so that a shell's loop ends with
-130.
+If Ctrl-C kills the command, belljar dies of SIGINT too, so that a shell's loop ends with
+130. *belljar-why*(1) has the statuses of *compare* and *why*.
 
 # ENVIRONMENT
 
@@ -323,4 +279,4 @@ runs inside a jar itself.
 
 *belljar.ini*(5), *belljar-stage*(1), *belljar-selftest*(1), *pytest-belljar*(7),
 *belljar-doors*(7), *belljar-secrets*(7), *belljar-toolchains*(7), *belljar-record*(5),
-*belljar-loop*(7), *belljar-control*(7), *belljar-changes*(7)
+*belljar-why*(1), *belljar-loop*(7), *belljar-control*(7), *belljar-changes*(7)

@@ -189,8 +189,9 @@ of up to 32 MB, and 256 MB in all. Beyond that, touching a file counts as changi
 
 # WHERE THE JAR DIFFERS
 
-A test may notice these differences in any jar:
+A test may notice these differences in any jar, and *belljar why* names most of them:
 
+- The user, the host name and the umask are the jar's own, and the only interface is *lo*.
 - *lo* has a second IPv6 address, and *ip*(8) shows a peer for 127.0.0.1.
 - Binding a port below 1024 succeeds.
 - Writing to a system folder fails with EROFS, not EACCES.

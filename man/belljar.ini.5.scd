@@ -49,7 +49,7 @@ belljar checks the whole file before anything runs. An error names the line and 
 Each section may appear once.
 
 *[sandbox]*
-	Settings for every stage, and for *belljar run*, *shell*, *explain* and *why*.
+	Settings for every stage, and for *belljar run*, *shell*, *explain*, *compare* and *why*.
 
 *[stage* _NAME_*]*
 	A stage takes *run*, *dir*, *needs* and any setting. Its name is one word, without

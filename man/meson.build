@@ -16,6 +16,7 @@ pages = [
   'belljar-selftest.1.scd',
   'belljar-stage.1.scd',
   'belljar-toolchains.7.scd',
+  'belljar-why.1.scd',
   'belljar.1.scd',
   'belljar.7.scd',
   'belljar.ini.5.scd',

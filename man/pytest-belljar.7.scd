@@ -96,6 +96,44 @@ current test's. So does any thread that bypasses Python's socket module.
 Attempts after pytest's summary has begun appear only in belljar's report. No test fails
 under *attempts warn*, or for a host that *ignore* names.
 
+# WHICH LINE
+
+The failure shows the project's code that made the attempt, or that started the process
+which made it. Frames of Python and of installed packages are left out.
+
+```
+non-loopback network attempt: dns api.test by pytest (pid 2)
+
+tests/test_shop.py:12: in test_price
+    assert price("tea") == 3
+shop/rates.py:8: in price
+    return requests.get(RATES).json()[item]
+```
+
+*--pdb* stops in the last of those frames. The test has ended by then, so variables have
+their final values.
+
+The plugin sees the calls through an audit hook, which slows code that calls *id*() very
+often, such as *copy.deepcopy*(). It has no line for what C code does by itself, as
+psycopg2 does, nor for a thread or task that runs none of the project's code. A look-up
+that asyncio hands to a thread does have one.
+
+# NEW SKIPS
+
+A test that skips without a variable would pass in the jar in silence. So if tests are
+skipped, and the suite has asked for a variable that you have and the jar withheld,
+belljar says so:
+
+```
+belljar: 3 tests were skipped, and the suite asked for DATABASE_URL, which the jar withheld
+belljar: if that is why, pass --env DATABASE_URL; `belljar compare` lists the new skips
+```
+
+The suite has asked if its own code looks the variable up in *os.environ*, hands the name
+to a library that does, or gives it as the reason for a skip. Neither the names nor the
+values of your variables enter the jar, and the exit status does not change. If the tests
+should do without it, set it to nothing with *env = DATABASE_URL=*.
+
 # EXCUSING A TEST
 
 ```
@@ -267,4 +305,4 @@ def redis(belljar_factory):
 
 # SEE ALSO
 
-*belljar*(1), *belljar-recipes*(7), *belljar-control*(7)
+*belljar*(1), *belljar-why*(1), *belljar-recipes*(7), *belljar-control*(7)

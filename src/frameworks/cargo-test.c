@@ -57,7 +57,7 @@ static void name_doc_tests(struct test_call *call, const struct strv *keys)
 {
 	words_add_all(&call->tail, keys->items);
 	FOR_EACH(key, keys) {
-		for (char digit = '0'; digit <= '9'; digit++) {
+		for (int digit = '0'; digit <= '9'; digit++) {
 			AUTO_FREE char *longer = xasprintf("%c%s", digit, *key);
 
 			if (!ends_a_key(keys, longer))

@@ -32,7 +32,6 @@ struct framework {
 	const char *calls;    /* each way to start it: a list of words, and commas between ways */
 	const char *sign;     /* an option that has to be there too */
 	const char *valued;   /* the options that take the next word */
-	bool has_plugins;     /* which add further ones */
 	const char *handover; /* the word before the tail */
 	const char *report;   /* the options that make it report each test; KIT is that folder */
 	const char *rivals;   /* those that would undo this, or end the run early */
@@ -43,7 +42,8 @@ struct framework {
 	void (*read)(struct result_reader *reader, char *line);
 
 	const char *before_tests;  /* what a unit does even if none of its tests runs */
-	bool starts_for_each_test; /* and so does that again */
+	bool has_plugins;	   /* whose options no list has */
+	bool starts_for_each_test; /* and so repeats `before_tests` */
 	bool one_unit_at_a_time;
 	bool selects_subtests;
 };

@@ -16,7 +16,8 @@ static char *run_pattern(const struct strv *keys)
 		size_t above = leaf - *key;
 
 		strv_add(&leaves, leaf);
-		if (key[1] && !strncmp(*key, key[1], above) && !strchr(key[1] + above, '/'))
+		if (key + 1 < keys->items + keys->len && !strncmp(*key, key[1], above) &&
+		    !strchr(key[1] + above, '/'))
 			continue;
 
 		AUTO_FREE char *any = pattern_join(&leaves);

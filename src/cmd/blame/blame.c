@@ -63,7 +63,8 @@ static void find_targets(struct inquiry *inquiry, const struct attempts *attempt
 		if (target != ID_NONE)
 			inquiry->targets.items[target].made += attempt->count;
 		else if (inquiry->targets.len < TARGETS_MAX)
-			*LIST_ADD(&inquiry->targets) = (struct target){ attempt, attempt->count };
+			*LIST_ADD(&inquiry->targets) =
+				(struct blame_target){ attempt, attempt->count };
 	}
 }
 
@@ -144,7 +145,7 @@ static void deal_findings(const struct inquiry *inquiry, struct attempts *attemp
 			  struct attempts *named)
 {
 	size_t len = inquiry->findings.len;
-	AUTO_FREE struct attempt **sources = xcalloc(len + 1, sizeof(*sources));
+	AUTO_FREE struct attempt **sources = xcalloc(len + 1, sizeof(void *));
 
 	for (size_t i = 0, room = ATTEMPTS_MAX - attempts->len; i < len && room; i++) {
 		sources[i] = find_entry(inquiry, attempts, &inquiry->findings.items[i]);
@@ -173,7 +174,8 @@ static void deal_findings(const struct inquiry *inquiry, struct attempts *attemp
 static enum blame_gap find_gap(const struct inquiry *inquiry, const struct attempt *attempt)
 {
 	size_t index = inquiry_target(inquiry, attempt);
-	const struct target *target = index == ID_NONE ? NULL : &inquiry->targets.items[index];
+	const struct blame_target *target =
+		index == ID_NONE ? NULL : &inquiry->targets.items[index];
 
 	if (inquiry->trials.interrupted || inquiry->trials.error.what)
 		return GAP_STOPPED;

@@ -435,7 +435,7 @@ int inquiry_examine(struct inquiry *inquiry, size_t call)
 
 	/* Without the first run's build, only what did not repeat with it is looked for. */
 	for (size_t target = 0; target < inquiry->targets.len; target++) {
-		struct target *sought = &inquiry->targets.items[target];
+		struct blame_target *sought = &inquiry->targets.items[target];
 
 		if (sought->is_settled)
 			listing.counts[target] = 0;

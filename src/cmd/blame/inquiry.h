@@ -4,7 +4,7 @@
 #include "cmd/trials/trials.h"
 
 /* A host and port that the first run tried, without any test being named. */
-struct target {
+struct blame_target {
 	const struct attempt *like;
 	uint64_t made;	    /* how often it did */
 	uint64_t repeated;  /* how often the whole command did again */
@@ -30,7 +30,7 @@ struct inquiry {
 	int products;	  /* of the first run; 0 while trials build for themselves */
 	const char *unit; /* that is being searched, or NULL */
 	struct {
-		struct target *items;
+		struct blame_target *items;
 		size_t len;
 	} targets;
 	struct {

@@ -29,7 +29,7 @@ static struct selection selection_of(const struct sighting *sighting,
 		sighting->by_key,
 		sighting->keys,
 		top->listing ? &top->listing->trial.results : NULL,
-		scope->unit && scope->listing->products,
+		scope->listing && scope->unit && scope->listing->products,
 	};
 }
 
@@ -85,7 +85,7 @@ int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
 
 bool scope_is_open(const struct blame_scope *scope, size_t target)
 {
-	const struct target *sought = &scope->inquiry->targets.items[target];
+	const struct blame_target *sought = &scope->inquiry->targets.items[target];
 
 	if (sought->inexact)
 		return scope->all[target] > scope->base[target];

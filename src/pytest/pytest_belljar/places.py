@@ -153,7 +153,7 @@ class Places:
             # Of several requests, it is not known which one was refused.
             known = self.by_host.get((attempt.test or "", _PROXY), [])
             return known if len(known) == 1 else []
-        start = next((each for each in reversed(self._starts) if child and each.newest < child), None)
+        start = next((each for each in reversed(self._starts) if each.newest < (child or 0)), None)
         if start and start.place.steps and (start.newest + 1 == child
                                             or start.programs & set(attempt.programs[1:])):
             return [start.place]

@@ -43,7 +43,9 @@ def test_parallel_tests_and_subtests(jar):
                 t.Run(name, func(t *testing.T) {
                     t.Parallel()
                     t.Run("quiet", func(t *testing.T) {})
-                    t.Run("deep", func(t *testing.T) { if len(name) > 1 { net.LookupHost("sub.test") } })
+                    t.Run("deep", func(t *testing.T) {
+                        if len(name) > 1 { net.LookupHost("sub.test") }
+                    })
                 })
             }
         }""")
@@ -139,7 +141,7 @@ def test_an_attempt_that_does_not_repeat_and_trials_that_change_nothing(jar):
     result = blame(jar, suite.command, "--write", "b/out", "--keep", "b/kept")
     assert blamed(result) == {"once.test": ["the attempt did not repeat"], "a.test": ["always"]}
     assert "no test is named: the attempt did not repeat" in result.stderr
-    assert [(jar.workspace / "b" / name).read_text() for name in ("out/log", "kept")] == ["run\n"] * 2
+    assert {(jar.workspace / name).read_text() for name in ("b/out/log", "b/kept")} == {"run\n"}
 
 
 @only_once
@@ -217,7 +219,8 @@ def test_it_is_offered_for_a_known_framework_alone(user_jar):
     assert "again with --blame" not in blame(user_jar, suite.command).stderr
     assert "--blame" not in user_jar.sh("getent hosts a.test").check(86).stderr
     result = blame(user_jar, ["getent", "hosts", "a.test"])
-    assert "no framework that belljar knows" in result.stderr and blamed(result) == {"a.test": [None]}
+    assert "no framework that belljar knows" in result.stderr
+    assert blamed(result) == {"a.test": [None]}
     assert user_jar.run("--blame", "--", "ctest", "--version").check().stderr == ""
 
 

@@ -1,6 +1,7 @@
 """`belljar compare`, apart from what each framework adds."""
 
 import json
+import os
 import re
 import signal
 
@@ -76,7 +77,8 @@ def test_output_that_goes_elsewhere_is_no_proof_of_sameness(user_jar):
 
 @pytest.mark.heavy
 def test_a_stage_has_its_folder_settings_and_lines(jar):
-    Pytest(jar).write(a={"gated": NEEDS_URL, "set": shell('test "$MODE" -a -f made')}, b={"x": PASS})
+    Pytest(jar).write(a={"gated": NEEDS_URL, "set": shell('test "$MODE" -a -f made')},
+                      b={"x": PASS})
     jar.write("belljar.ini", """
         [stage unit]
         dir = tests
@@ -138,7 +140,8 @@ def test_a_framework_behind_a_package_script(user_jar, tool, command):
 @pytest.mark.namespaces_only("the seal plays no part")
 def test_a_name_stays_text(user_jar):
     suite = Mocha(user_jar).write(a={"\x1b[2J\n::error::\0 \ud800 é": NEEDS_URL, "twin": PASS})
-    user_jar.write("test/b.test.js", "it('t', () => {}); it('t', () => process.env.DATABASE_URL.at())")
+    user_jar.write("test/b.test.js",
+                   "it('t', () => {}); it('t', () => process.env.DATABASE_URL.at())")
     assert [name for name, *_ in differences(user_jar, "--", *suite.command, env=URL)] == [
         "test/a.test.js > group > \x1b[2J\n::error::\\u0000 \\ud800 é", "test/b.test.js > t (2)"]
     listing = user_jar.run("compare", "--", *suite.command, env=URL).stdout
@@ -148,7 +151,9 @@ def test_a_name_stays_text(user_jar):
 
 
 def test_a_server_that_is_left_outside_does_not_hold_it_up(user_jar):
-    assert differences(user_jar, "--", "sh", "-c", '[ "$BELLJAR" ] || sleep 5 & true', timeout=4) == []
+    assert differences(user_jar, "--", "sh", "-c", '[ "$BELLJAR" ] || sleep 30 & true') == []
+    for pid in wait_until(lambda: in_lab(user_jar.lab, "sleep")):
+        os.kill(pid, signal.SIGKILL)
 
 
 def test_a_signal_ends_the_run_outside_and_nothing_is_left(jar):

@@ -93,7 +93,8 @@ class Go(Suite):
         lines = [f"package {unit}", self.head, "func init() {", *start, "}"]
         for number, (name, code) in enumerate(tests.items()):
             if not name.isidentifier():
-                name, code = number, [f"t.Run({json.dumps(name)}, func(t *testing.T) {{", *code, "})"]
+                code = [f"t.Run({json.dumps(name)}, func(t *testing.T) {{", *code, "})"]
+                name = number
             lines += [f"func Test_{name}(t *testing.T) {{", *code, "}"]
         self.jar.write(f"{unit}/{unit}_test.go", "\n".join(lines))
 
@@ -122,7 +123,8 @@ class Cargo(Suite):
                 lines += ["#[cfg_attr(not(url), ignore)]"]
                 self.jar.write("build.rs", """fn main() {
                     println!("cargo:rerun-if-env-changed=DATABASE_URL");
-                    if std::env::var("DATABASE_URL").is_ok() { println!("cargo:rustc-cfg=url") } }""")
+                    if std::env::var("DATABASE_URL").is_ok() { println!("cargo:rustc-cfg=url") }
+                }""")
             lines += [f"#[test] fn {name}() {{", *code, "}"]
         self.jar.write(f"tests/{unit}.rs", "\n".join(lines))
 

@@ -154,8 +154,8 @@ def test_a_failure_of_the_commands_own_gets_no_cause(jar):
 
 def test_the_clues_of_a_command_that_hangs(user_jar):
     wanted = user_jar.write(user_jar.elsewhere / "f")
-    result = why(user_jar, "import time\ntry: open('../elsewhere/f')\nexcept OSError: time.sleep(60)",
-                 "--timeout", "1s")
+    code = "import time\ntry: open('../elsewhere/f')\nexcept OSError: time.sleep(60)"
+    result = why(user_jar, code, "--timeout", "1s")
     assert lines(result.check()) == [f"read = {wanted}"]
 
 
@@ -193,7 +193,8 @@ def test_a_test_that_is_skipped_anywhere_is_not_said_to_pass(user_jar):
 
 @pytest.mark.heavy
 def test_a_skip_unless_root(root_jar):
-    root_jar.write("tests/test_a.py", "import os, pytest\ndef test_it(): os.getuid() and pytest.skip()")
+    root_jar.write("tests/test_a.py",
+                   "import os, pytest\ndef test_it(): os.getuid() and pytest.skip()")
     assert "user id" in root_jar.run("why", "--", *ONE_TEST, timeout=300).check().stderr
 
 
@@ -201,5 +202,6 @@ def test_a_skip_unless_root(root_jar):
 def test_a_test_that_fails_only_outside(user_jar):
     Pytest(user_jar).write(a={"it": shell('test -z "$HARM"')})
     result = user_jar.run("why", "--", *ONE_TEST, env={"HARM": "1"}, timeout=300).check()
-    assert lines(result) == ["env = HARM"] and "passed in the normal jar, but can be failed" in result.stderr
+    assert lines(result) == ["env = HARM"]
+    assert "passed in the normal jar, but can be failed" in result.stderr
     assert "needs nothing more" in user_jar.run("why", "--", *ONE_TEST, timeout=300).check().stderr

@@ -49,7 +49,7 @@ struct attempt {
 	struct {
 		uint64_t *items; /* by the wall clock */
 		size_t len;
-	} times;	    /* of the first few */
+	} times;	    /* if the plan asks for them */
 	struct strv repeat; /* from --blame: the command that makes it again */
 	enum blame_gap gap;
 	/* Only while init judges it: the names that the hosts file lists for an address, or NULL.

@@ -66,6 +66,7 @@ struct invocation {
 	bool throw_away; /* nothing reaches the host: not through `write`, nor through `keep` */
 	struct borrowed borrowed;
 	struct products products;
+	bool times_attempts; /* the first few, each after a short pause */
 	/* If set, the jar is that for `argv` but runs this, as the program of that path or by name.
 	 */
 	char *const *instead;

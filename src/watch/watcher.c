@@ -16,7 +16,8 @@
 
 /* How long one socket's owner stands without a second look. */
 #define OWNER_MEMORY (20 * MILLISECOND)
-#define TIMED_ENTRIES_MAX 256
+#define TIMING_PAUSE (20 * MILLISECOND)
+#define TIMED_MAX 100
 
 struct watcher {
 	const struct plan *plan;
@@ -31,6 +32,7 @@ struct watcher {
 	struct control_socket control;
 	struct attempt_table table;
 	struct attempts excerpt;
+	size_t timed; /* attempts */
 	struct strv granted; /* the forwarded names, then the allowed ones that were looked up */
 
 	struct socket_table sockets;
@@ -61,10 +63,15 @@ static char *name_behind(const struct watcher *watcher, char *text)
 	return dns_granted_name(&watcher->granted, &host) ?: text;
 }
 
-static void note_time(struct attempt *entry)
+/* The sender mostly waits for our answer. Meanwhile, the news of its test catches up with it. */
+static void note_time(struct watcher *watcher, struct attempt *entry)
 {
-	if (entry->times.len < ATTEMPT_TIMES_MAX)
-		*LIST_ADD(&entry->times) = clock_read(CLOCK_REALTIME);
+	if (!watcher->plan->asked.times_attempts || !attempt_offends(entry) ||
+	    entry->times.len == ATTEMPT_TIMES_MAX || watcher->timed == TIMED_MAX)
+		return;
+	watcher->timed++;
+	nanosleep(&(struct timespec){ 0, TIMING_PAUSE }, NULL);
+	*LIST_ADD(&entry->times) = clock_read(CLOCK_REALTIME);
 }
 
 static void add_attempt(struct watcher *watcher, struct attempt like, enum tally tally,
@@ -90,8 +97,8 @@ static void add_attempt(struct watcher *watcher, struct attempt like, enum tally
 		runners_tell_unlisted(&candidates, !attempt_offends(&like), added);
 	else
 		runners_tell(&candidates, owner, id, added);
-	if (id >= 0 && id < TIMED_ENTRIES_MAX && added)
-		note_time(&watcher->table.attempts.items[id]);
+	if (id >= 0 && added)
+		note_time(watcher, &watcher->table.attempts.items[id]);
 	if (attempt_offends(&like))
 		stop_if_asked(watcher);
 	free(like.candidates.items);

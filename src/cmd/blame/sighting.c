@@ -56,7 +56,10 @@ int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
 	if (inquiry->capped)
 		return -1;
 	choose(sighting, scope, keys);
-	if (inquiry->products && !scope->unit && sighting->units.len <= 1) {
+
+	bool is_listing = !scope->unit && sighting->units.len <= 1;
+
+	if (inquiry->products && is_listing) {
 		int fd = file_open_temporary();
 
 		sighting->products = MAX(fd, 0);
@@ -66,6 +69,7 @@ int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
 
 	inquiry->unit = scope->unit;
 	trial->selection = &selection;
+	trial->times_attempts = is_listing;
 	trial->products = (struct products){
 		{ inquiry->products, scope->unit ? scope->listing->products : 0 },
 		sighting->products,

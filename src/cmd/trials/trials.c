@@ -84,6 +84,7 @@ static int plan_trial(const struct trials *trials, const struct trial *trial,
 		.throw_away = !trials->are_real,
 		.borrowed = trial->borrowed,
 		.products = trial->products,
+		.times_attempts = trial->times_attempts,
 		.instead = trials->kit ? command->items : NULL,
 	};
 

@@ -11,6 +11,7 @@
 struct trial {
 	const struct selection *selection; /* borrowed */
 	bool outside;			   /* any jar */
+	bool times_attempts;
 	bool traced;
 	unsigned int undone; /* deviations, if it is traced */
 	struct strv env;     /* further values of that setting */

@@ -203,7 +203,8 @@ In a trial it adds a reporter of its own, which lies in _/tmp_ meanwhile, and le
 options that would end the run early, such as *--bail*. No plugin has to be installed. It
 reads the results from the command's output, so that must not be sent to a file. The
 process that reads them has none of root's rights, and refuses more than 1,000,000 tests,
-256 MB of names, or a name of over 1 MB.
+256 MB of names, or a name of over 1 MB. If the first trial fails before it reports
+anything, *compare* and *why* go on with the command as it is, and its exit status alone.
 
 *--blame* names a subtest only for Go. For node and pytest it names the test around it.
 

@@ -142,7 +142,10 @@ static char *why_command(const struct comparison *self, const struct disagreemen
 		&self->sides[each->states[OUTSIDE] ? OUTSIDE : INSIDE].results,
 	};
 
-	trials_spell(&self->trials, test ? &selection : NULL, &argv);
+	if (test)
+		trials_spell(&self->trials, &selection, &argv);
+	else
+		strv_add_all(&argv, self->run.plan.argv.items);
 
 	AUTO_FREE char *command = text_shell_line(&argv);
 
@@ -237,7 +240,14 @@ static void describe_side(void *data, struct buf *line)
 {
 	const struct comparison *self = data;
 
-	buf_add_text(line, self->trials.runs ? "running inside" : "running outside");
+	buf_add_text(line, self->trials.running->outside ? "running outside" : "running inside");
+}
+
+static int run_outside(struct comparison *self)
+{
+	trial_clear(&self->sides[OUTSIDE]);
+	self->sides[OUTSIDE].outside = true;
+	return trials_run(&self->trials, &self->sides[OUTSIDE], 1);
 }
 
 static int run_both(struct comparison *self)
@@ -248,9 +258,13 @@ static int run_both(struct comparison *self)
 	if (trials_open(trials) < 0)
 		return -1;
 	say("first it runs outside the jar, with your network, files and variables");
-	self->sides[OUTSIDE].outside = true;
-	if (trials_run(trials, &self->sides[OUTSIDE], 1) < 0)
+	if (run_outside(self) < 0)
 		return -1;
+	if (trials_drop_kit(trials, &self->sides[OUTSIDE])) {
+		say("that failed before any test, so it runs outside again, without belljar's reporter");
+		if (run_outside(self) < 0)
+			return -1;
+	}
 	say("now it runs inside the jar");
 	return trials_run(trials, &self->sides[INSIDE], 1);
 }
@@ -269,6 +283,8 @@ int cmd_compare(const struct options *options)
 	say_side(&self, OUTSIDE);
 	say_side(&self, INSIDE);
 	report_attempts(&run->plan, &self.sides[INSIDE].outcome, false);
+	if (self.tests && attempts_offend(&self.sides[INSIDE].outcome.attempts))
+		say("`belljar --blame`, with the same command, finds the test behind each attempt");
 
 	int status = print_differences(&self);
 

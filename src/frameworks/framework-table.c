@@ -80,7 +80,7 @@ const struct framework frameworks[] = {
 	  .valued = "-[rRgfOjnstu] --require --file --config --package --reporter* --ignore --exclude "
 		    "--loader --import --watch-* --node-option --grep --fgrep",
 	  .has_plugins = true,
-	  .report = "--reporter=KIT/mocha.cjs --no-bail",
+	  .report = "--reporter=KIT/mocha.cjs",
 	  .rivals = "-[RObw] --reporter* --bail --no-bail --watch",
 	  .filters = "-[gfi] --grep --fgrep --invert",
 	  .select = mocha_select, .before_tests = "import" },

@@ -18,14 +18,14 @@ static const struct manager {
 	const char *calls;
 	const char *script; /* if no word names it */
 	bool hands_on;	    /* options behind that name are the script's, with no "--" before them */
-	const char *launcher;
+	const char *launcher, *direct;
 } managers[] = {
-	{ "npm test, npm t", "test", false, "npm exec -c" },
-	{ "npm run, npm run-script", NULL, false, "npm exec -c" },
-	{ "pnpm t", "test", true, "pnpm exec sh -c" },
-	{ "pnpm run, pnpm", NULL, true, "pnpm exec sh -c" },
-	{ "yarn run, yarn", NULL, true, "yarn exec -- sh -c" },
-	{ "bun run", NULL, true, "bun run sh -c" },
+	{ "npm test, npm t", "test", false, "npm exec -c", "npm exec --" },
+	{ "npm run, npm run-script", NULL, false, "npm exec -c", "npm exec --" },
+	{ "pnpm t", "test", true, "pnpm exec sh -c", "pnpm exec" },
+	{ "pnpm run, pnpm", NULL, true, "pnpm exec sh -c", "pnpm exec" },
+	{ "yarn run, yarn", NULL, true, "yarn exec -- sh -c", "yarn exec --" },
+	{ "bun run", NULL, true, "bun run sh -c", "bun x" },
 };
 /* clang-format on */
 
@@ -120,6 +120,7 @@ bool package_script_find(struct package_script *script, const struct words *word
 		const char *name = read_request(row, words, end, &args);
 
 		script->launcher = row->launcher;
+		script->direct = row->direct;
 		return name && read_script(script, name, &args, cwd);
 	}
 	return false;

@@ -8,6 +8,7 @@ struct package_script {
 	char *text;
 	char *post;	      /* the script that follows it, or NULL */
 	const char *launcher; /* the words that run a line as the package manager runs scripts */
+	const char *direct;   /* and those that run a program of the package's */
 };
 
 void package_script_clear(struct package_script *script);

@@ -104,8 +104,8 @@ void mocha_select(struct test_call *call, const struct selection *selection)
 		AUTO_FREE char *glob = glob_escape(*other);
 		AUTO_FREE char *dotted = xasprintf("./%s", glob);
 
-		words_add_option(&call->options, "--ignore", glob);
-		words_add_option(&call->options, "--ignore", dotted);
+		words_add_option(&call->options, "--exclude", glob);
+		words_add_option(&call->options, "--exclude", dotted);
 	}
 	name_tests(call, selection, "--grep");
 }

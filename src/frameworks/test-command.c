@@ -132,12 +132,29 @@ static bool rewrite_line(struct rewriter *self, struct words *words, size_t at, 
 	return text;
 }
 
+/* Adds what follows the package manager's name. A user is spared quotes within quotes. */
+static void add_launch(const struct rewriter *self, const struct package_script *script,
+		       const char *text, const char *cwd, struct words *call)
+{
+	AUTO_WORDS struct words plain = { 0 };
+	AUTO_STRV struct strv launcher = { 0 };
+	AUTO_FREE char *programs = path_join(cwd, "node_modules/.bin");
+	bool is_direct = !self->kit && words_read_plain(text, &plain) &&
+			 !strchr(plain.items->text, '/') && path_type(programs, plain.items->text);
+
+	strv_split(&launcher, is_direct ? script->direct : script->launcher, ' ');
+	words_add_all(call, launcher.items + 1);
+	if (is_direct)
+		words_copy(call, &plain, 0, plain.len);
+	else
+		words_add(call, text);
+}
+
 static bool rewrite_package_script(struct rewriter *self, struct words *words, size_t at,
 				   const char *cwd)
 {
 	AUTO(package_script_clear) struct package_script script = { 0 };
 	AUTO_WORDS struct words call = { 0 };
-	AUTO_STRV struct strv launcher = { 0 };
 	bool was_in_package = self->in_package;
 
 	if (!package_script_find(&script, words, at, cwd))
@@ -155,10 +172,8 @@ static bool rewrite_package_script(struct rewriter *self, struct words *words, s
 	if (was_in_package && !at) {
 		*LIST_ADD(&call) = (struct word){ xstrdup(text), xasprintf("( %s )", text) };
 	} else {
-		strv_split(&launcher, script.launcher, ' ');
 		words_copy(&call, words, at, at + 1);
-		words_add_all(&call, launcher.items + 1);
-		words_add(&call, text);
+		add_launch(self, &script, text, cwd, &call);
 	}
 	replace_from(words, at, &call);
 	return true;
@@ -269,19 +284,14 @@ struct test_calls test_command_find(char *const *argv, const char *cwd)
 /* A stage's command is a shell, whose script is mostly one call. */
 static void unwrap(struct words *words)
 {
-	AUTO(simple_command_clear) struct simple_command command = { 0 };
+	AUTO_WORDS struct words call = { 0 };
 	const char *script = words->len > 2 && streq(words->items[0].text, SYNTAX_SHELL) &&
 					     streq(words->items[1].text, "-ec")
 				     ? text_after(words->items[2].text, "exec ")
 				     : NULL;
 
-	if (!script || !words_next_command(script, &(struct words){ 0 }, &command) ||
-	    script[command.end] || command.redirections.len)
-		return;
-	FOR_EACH(word, &command.words)
-		if (word->raw)
-			return;
-	replace_from(words, 0, &command.words);
+	if (script && words_read_plain(script, &call))
+		replace_from(words, 0, &call);
 }
 
 void test_command_rewrite(char *const *argv, const char *cwd, const char *kit,

@@ -213,3 +213,17 @@ bool words_next_command(const char *script, const struct words *args,
 	}
 	return command->end > command->start;
 }
+
+bool words_read_plain(const char *script, struct words *words)
+{
+	AUTO(simple_command_clear) struct simple_command command = { 0 };
+
+	if (!words_next_command(script, &(struct words){ 0 }, &command) || command.start ||
+	    script[command.end] || command.redirections.len || !command.words.len)
+		return false;
+	FOR_EACH(word, &command.words)
+		if (word->raw)
+			return false;
+	words_copy(words, &command.words, 0, command.words.len);
+	return true;
+}

@@ -48,6 +48,9 @@ void simple_command_clear(struct simple_command *command);
 bool words_next_command(const char *script, const struct words *args,
 			struct simple_command *command);
 
+/* Appends the words of @script, and returns true, if it is one command that needs no shell. */
+bool words_read_plain(const char *script, struct words *words);
+
 /* Whether @text starts as in NAME=VALUE. */
 bool word_is_assignment(const char *text);
 

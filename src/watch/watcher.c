@@ -32,7 +32,7 @@ struct watcher {
 	struct control_socket control;
 	struct attempt_table table;
 	struct attempts excerpt;
-	size_t timed; /* attempts */
+	size_t timed;	     /* attempts */
 	struct strv granted; /* the forwarded names, then the allowed ones that were looked up */
 
 	struct socket_table sockets;

@@ -155,7 +155,11 @@ static void run_trial(void *data, struct job *job)
 		error_set(error, errno, "cannot start a process to read a trial's output");
 		return;
 	}
-	test_command_rewrite(plan->argv.items, plan->cwd, trials->kit, trial->selection, &command);
+	if (trials->kit)
+		test_command_rewrite(plan->argv.items, plan->cwd, trials->kit, trial->selection,
+				     &command);
+	else
+		strv_add_all(&command, plan->argv.items);
 	if (trial->outside)
 		run_outside(plan, &command, &job->outcome);
 	else
@@ -303,6 +307,15 @@ void trials_close(struct trials *trials)
 	kit_remove(&trials->kit);
 	free(TAKE(trials->calls.items));
 	error_clear(&trials->error);
+}
+
+bool trials_drop_kit(struct trials *trials, const struct trial *trial)
+{
+	if (!trials->kit || trial->results.len || !trial->outcome.status ||
+	    trial->outcome.timed_out)
+		return false;
+	kit_remove(&trials->kit);
+	return true;
 }
 
 void trials_spell(const struct trials *trials, const struct selection *selection, struct strv *argv)

@@ -59,6 +59,12 @@ void trials_close(struct trials *trials);
 /* Runs each, with no input and unseen. Returns -1 for `error` or `interrupted`. */
 int trials_run(struct trials *trials, struct trial *items, size_t count);
 
+/*
+ * If @trial has failed before it reported anything, the kit's options may be the cause. Then this
+ * returns true, and later trials run the command as it is, with no results but its status.
+ */
+bool trials_drop_kit(struct trials *trials, const struct trial *trial);
+
 /* Appends the command with which a user runs @selection. */
 void trials_spell(const struct trials *trials, const struct selection *selection,
 		  struct strv *argv);

@@ -274,11 +274,13 @@ static int investigate(struct why *why)
 		return -1;
 	suspects_gather(&why->suspects, why->trials.plan, &starts);
 	answer_announce(why);
-	why->goal.normal = why->trials.calls.len ? &why->normal : NULL;
-	if (why->goal.normal && trials_run(&why->trials, &why->normal, 1) < 0)
-		why->result.end = SEARCH_STOPPED;
-	else
+	why->result.end = SEARCH_STOPPED;
+	if (!why->trials.kit || trials_run(&why->trials, &why->normal, 1) == 0) {
+		if (trials_drop_kit(&why->trials, &why->normal))
+			trial_clear(&why->normal);
+		why->goal.normal = why->trials.kit ? &why->normal : NULL;
 		search_all(why, &starts);
+	}
 	return why->trials.error.what ? -1 : 0;
 }
 

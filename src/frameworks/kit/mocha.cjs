@@ -2,6 +2,12 @@
 
 const { send } = require('./report.cjs');
 
+// Its config may ask for that, and old releases have no option against it.
+function neverBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(neverBail);
+}
+
 module.exports = function (runner) {
   const files = new Map();
   const fileOf = (each) => each && (each.file || fileOf(each.parent));
@@ -15,6 +21,7 @@ module.exports = function (runner) {
              seconds: test.duration / 1000 || 0 });
   };
 
+  neverBail(runner.suite);
   runner.on('pass', report('passed'));
   runner.on('fail', report('failed'));
   runner.on('pending', report('skipped'));

@@ -116,7 +116,8 @@ def test_the_plugin_starts_no_jar_for_the_run_outside(user_jar, once):
 @pytest.mark.namespaces_only("the seal plays no part")
 @pytest.mark.parametrize("tool, command", [
     (None, "npm test"), (None, "npm run -s check -- --slow 1"), ("pnpm", "pnpm test"),
-    ("yarn1", "yarn test"), ("bun", "bun run test"),
+    ("yarn1", "yarn test"), ("bun", "bun run test"), (None, "npm run plain"),
+    ("pnpm", "pnpm plain"), ("yarn1", "yarn plain"), ("bun", "bun run plain"),
 ])
 def test_a_framework_behind_a_package_script(user_jar, tool, command):
     jar = user_jar
@@ -126,12 +127,13 @@ def test_a_framework_behind_a_package_script(user_jar, tool, command):
     jar.symlink("node_modules/.bin/mocha.js", installed("mocha") / "bin/mocha")
     jar.write("package.json", json.dumps({"scripts": {
         "test": "true && npm run --silent check", "precheck": "touch built",
-        "check": "A=1 mocha.js --bail test/*.js", "postcheck": "rm built"}}))
+        "check": "A=1 mocha.js --bail test/*.js", "postcheck": "rm built",
+        "plain": "mocha.js test"}}))
     how = dict(env={**URL, "NPM_CONFIG_UPDATE_NOTIFIER": "false"}, timeout=300)
     listing = jar.run("compare", "--", *command.split(), **how).check(1)
     name, line = listing.stdout.splitlines()
     assert name == "test/a.test.js > group > gated: passed outside, skipped inside"
-    assert "in 2 tests" in listing.stderr
+    assert "in 2 tests" in listing.stderr and (" -c " in line) != ("plain" in command)
     ran = paste(jar, line.replace("belljar why", "belljar"), **how).check().stdout
     assert "0 passing" in ran and "1 pending" in ran
 
@@ -180,3 +182,10 @@ def test_the_output_is_read_without_roots_rights(root_jar):
 def test_it_takes_one_command_or_one_stage(user_jar, args):
     said = user_jar.run("compare", *args).check(125).stderr
     assert "belljar compare -- pytest" in said and "outside" not in said
+
+
+def test_a_tool_that_refuses_the_reporter_runs_without_it(user_jar):
+    tool = user_jar.write("mocha", '#!/bin/sh\n[ $# = 0 ] && [ "$A" ]', 0o755)
+    assert [each[1:] for each in differences(user_jar, "--", tool, env={"A": "1"})] == [
+        ("passed", "failed")]
+    assert "env = A\n" in user_jar.run("why", "--", tool, env={"A": "1"}).check().stderr

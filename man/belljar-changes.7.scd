@@ -120,7 +120,7 @@ Your _belljar.ini_, records and baselines still work, except for the mistakes be
 	To have each one, read the record. pytest names five of the baseline's entries
 	that are no longer needed, and all with *-v*.
 
-*why exits 1 for a command whose tests are all skipped.*
+*why exits 1 for a command that skips all its tests, or runs none.*
 	It used to say that the command passes. To ask only that, run the command in the jar.
 
 *A shard with no stage passes.*

@@ -50,7 +50,7 @@ The list goes to standard output. With *--json* it is one object:
 ```
 
 A result is *passed*, *failed*, *skipped* or *absent*. An expected failure of pytest's
-counts as skipped. Of several tests with one name, the second ends in "(2)". A file or a
+counts as skipped. Of several tests with one name, the second ends in "(2)". A secret-looking variable's value in a name becomes $_NAME_. A file or a
 package is listed by itself if it differs and none of its tests does. If only the exit
 status differs, or the framework is unknown, the entry is the command or the stage.
 
@@ -58,7 +58,8 @@ The run outside gets the *timeout*, the *dir* and each *env* _NAME_=_VALUE_. Wha
 writes lasts, and the run inside sees it. Attempts are reported, but are no difference by
 themselves. A flaky test may be listed too, and *why* then says so.
 
-*compare* exits 0 if nothing differs, and 1 otherwise.
+*compare* exits 0 if nothing differs, 1 if something does, and 124 if the run outside timed
+out.
 
 # WHY
 
@@ -121,7 +122,7 @@ io_uring. A program may ask for any of these things in passing, so they are like
 and no more.
 
 *why* exits 0 if it has a confirmed answer or the command already passes, and 1 otherwise.
-A command whose tests are all skipped does not count as passing.
+A command that skips all its tests, or runs none, does not count as passing.
 
 ## Limits
 
@@ -155,6 +156,9 @@ package has not made it without any test. Otherwise the report has one of these:
 
 import of _FILE_, build or start-up of _PACKAGE_
 	The attempt comes even if none of its tests runs.
+
+a step of the command other than the tests
+	Such as a _pretest_ script, or an earlier *run* of the stage.
 
 set-up shared by all tests, set-up shared by tests of _FILE_
 	Several files, or neighbouring tests, each make it alone but only once together. A

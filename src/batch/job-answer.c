@@ -96,7 +96,6 @@ static void pass_job(struct transfer *transfer, struct job *job)
 	PASS(transfer, outcome->interrupted);
 	PASS(transfer, outcome->wall_time);
 	PASS(transfer, outcome->offers_blame);
-	pass_text(transfer, &outcome->repeat_start);
 	pass_lists(transfer, outcome);
 }
 

@@ -125,7 +125,23 @@ static char *name_of(const struct comparison *self, const struct test_result *te
 	if (!test)
 		return self->run.stage ? xstrdup(self->run.stage)
 				       : text_shell_line(&self->run.plan.argv);
-	return test->twin ? xasprintf("%s (%zu)", test->name, test->twin + 1) : xstrdup(test->name);
+
+	AUTO_FREE char *name = variables_mask(test->name);
+
+	return test->twin ? xasprintf("%s (%zu)", name, test->twin + 1) : TAKE(name);
+}
+
+/* What selects the test, or NULL if it takes its whole unit to ask about it. */
+static char *choose_key(const struct comparison *self, const struct disagreement *each)
+{
+	const struct test_result *test = each->test;
+	const struct test_result unit = { test->call, .unit = test->unit, test->unit };
+	AUTO_FREE char *masked = variables_mask(test->name);
+	/* As by another test's crash. */
+	bool is_cut_off = !each->states[INSIDE] && !test->whole &&
+			  test_results_state(&self->sides[INSIDE].results, &unit) == TEST_FAILED;
+
+	return is_cut_off || !streq(masked, test->name) ? NULL : test->key;
 }
 
 static char *why_command(const struct comparison *self, const struct disagreement *each)
@@ -133,7 +149,8 @@ static char *why_command(const struct comparison *self, const struct disagreemen
 	const struct test_result *test = each->test;
 	AUTO_FREE char *start = options_respell(self->run.options, "why", self->run.stage);
 	AUTO_STRV struct strv argv = { 0 };
-	char *unit = test ? test->unit : NULL, *keys[] = { test ? test->key : NULL, NULL };
+	char *unit = test ? test->unit : NULL,
+	     *keys[] = { test ? choose_key(self, each) : NULL, NULL };
 	const struct selection selection = {
 		test ? test->call : 0,
 		{ (char *[]){ unit, NULL }, unit && *unit },
@@ -200,8 +217,11 @@ static void say_side(const struct comparison *self, enum side side)
 	if (has_tests(&trial->results) || !trial->outcome.status || !trial->results.last_lines.len)
 		return;
 	say("the output %s ended with:", where);
-	FOR_EACH(line, &trial->results.last_lines)
-		say("  %s", *line);
+	FOR_EACH(line, &trial->results.last_lines) {
+		AUTO_FREE char *masked = variables_mask(*line);
+
+		say("  %s", masked);
+	}
 }
 
 static void sum_up(const struct comparison *self)
@@ -228,7 +248,7 @@ static void sum_up(const struct comparison *self)
 		say("%zu difference%s in %zu test%s, with %zu new skip%s", self->len,
 		    text_plural(self->len), self->tests, text_plural(self->tests), skips,
 		    text_plural(skips));
-	else
+	else if (!self->sides[OUTSIDE].outcome.timed_out)
 		say("no difference in %zu test%s", self->tests, text_plural(self->tests));
 }
 
@@ -289,5 +309,5 @@ int cmd_compare(const struct options *options)
 	int status = print_differences(&self);
 
 	sum_up(&self);
-	return status ?: self.len > 0;
+	return status ?: self.sides[OUTSIDE].outcome.timed_out ? EXIT_TIMEOUT : self.len > 0;
 }

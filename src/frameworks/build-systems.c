@@ -1,8 +1,11 @@
 /* CTest and meson test. Each test is a program of its own, so all are in one unit, with no name. */
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "frameworks/result-reader.h"
+
+#define NUMBER_MAX 20
 
 /* What follows the "3/12 " that a result starts with, or NULL. */
 static char *after_count(char *line)
@@ -24,8 +27,9 @@ void ctest_select(struct test_call *call, const struct selection *selection)
 /* " 3/12 Test  #7: NAME ......***Failed    0.01 sec" */
 void ctest_read(struct result_reader *reader, char *line)
 {
-	const char *rest = after_count(line);
-	char *name = rest && text_after(rest, "Test ") ? strstr(rest, ": ") : NULL;
+	/* With --repeat, only a test's last run has the count. */
+	const char *rest = after_count(line) ?: line + strspn(line, " ");
+	char *name = text_after(rest, "Test ") ? strstr(rest, ": ") : NULL;
 	char *dots = name ? strstr(name, ".   Passed ") ?: strstr(name, ".***") : NULL;
 
 	if (!dots)
@@ -47,8 +51,16 @@ void ctest_read(struct result_reader *reader, char *line)
 	*dots = '\0';
 
 	AUTO_FREE char *key = pattern_escape(name);
+	AUTO_FREE char *number = xstrndup(rest, MIN(strcspn(rest, ":"), NUMBER_MAX));
+	struct test_result *earlier =
+		json_object_get(reader->noted, number) ? reader_find(reader, "", name) : NULL;
 
-	reader_add(reader, "", name, key, state, seconds);
+	if (earlier) {
+		earlier->state = state;
+	} else if (reader_add(reader, "", name, key, state, seconds)) {
+		reader->noted = reader->noted ?: xchecked(json_object());
+		json_object_set_new(reader->noted, number, json_true());
+	}
 }
 
 /* A key is PROJECT:NAME. */

@@ -10,14 +10,29 @@
 #define DOC "doc/"
 #define LINE "(line "
 
-static void name_unit(struct test_call *call, const char *unit)
+/* Whether another package has a test of that name, in the same kind of program. */
+static bool has_namesake(const struct selection *selection, const char *unit)
 {
-	const char *target = strstr(unit, "::");
-	AUTO_FREE char *package = xstrndup(unit, target ? (size_t)(target - unit) : strlen(unit));
+	FOR_EACH(each, selection->known)
+		if ((*each)->key && !streq((*each)->unit, unit) &&
+		    streq(strchrnul((*each)->unit, ':'), strchrnul(unit, ':')) &&
+		    strv_has(&selection->keys, (*each)->key))
+			return true;
+	return false;
+}
 
-	options_drop(&call->options, "-p --package --workspace --all --exclude --lib --doc --bin* "
-				     "--test --tests --bench* --example* --all-targets");
-	words_add_option(&call->options, "-p", package);
+/* The other packages stay if they can, as they decide which features this one is built with. */
+static void name_unit(struct test_call *call, const struct selection *selection)
+{
+	const char *unit = selection->units.items[0], *target = strstr(unit, "::");
+	AUTO_FREE char *package = xstrndup(unit, strcspn(unit, ":"));
+
+	if (selection->keys.len == 1 && has_namesake(selection, unit)) {
+		options_drop(&call->options, "-p --package --workspace --all --exclude");
+		words_add_option(&call->options, "-p", package);
+	}
+	options_drop(&call->options,
+		     "--lib --doc --bin* --test --tests --bench* --example* --all-targets");
 	if (!target || text_after(target + 2, DOC)) {
 		words_add(&call->options, target ? "--doc" : "--lib");
 		return;
@@ -71,7 +86,7 @@ void cargo_select(struct test_call *call, const struct selection *selection)
 	const struct strv *keys = &selection->keys;
 
 	if (selection->units.len)
-		name_unit(call, selection->units.items[0]);
+		name_unit(call, selection);
 	if (!selection->by_key)
 		return;
 	drop_names(call);
@@ -83,23 +98,47 @@ void cargo_select(struct test_call *call, const struct selection *selection)
 	words_add_all(&call->tail, keys->len ? keys->items : (char *[]){ (char *)"-", NULL });
 }
 
-void nextest_select(struct test_call *call, const struct selection *selection)
+static char *filter_for(const struct selection *selection)
 {
-	AUTO_BUF struct buf filter = { 0 };
+	struct buf filter = { 0 };
 
 	if (selection->units.len)
-		name_unit(call, selection->units.items[0]);
-	if (!selection->by_key)
-		return;
+		buf_printf(&filter, "binary_id(=%s)%s", selection->units.items[0],
+			   selection->by_key ? " & " : "");
+	buf_add_text(&filter, selection->keys.len > 1 ? "(" : "");
 	FOR_EACH(key, &selection->keys) {
-		buf_add_text(&filter, filter.len ? " | test(=" : "test(=");
+		buf_add_text(&filter, key == selection->keys.items ? "test(=" : " | test(=");
 		for (const char *c = *key; *c; c++)
 			buf_printf(&filter, strchr("\\),", *c) ? "\\%c" : "%c", *c);
 		buf_add_char(&filter, ')');
 	}
-	drop_names(call);
+	buf_add_text(&filter, selection->keys.len > 1 ? ")" : "");
 	/* With none(), it would not even start the program. */
-	words_add_option(&call->options, "-E", filter.len ? filter.data : "test(=-)");
+	buf_add_text(&filter, selection->by_key && !selection->keys.len ? "test(=-)" : "");
+	return buf_take(&filter);
+}
+
+/* It runs the tests of any of its filters, so each of the user's has to be narrowed. */
+void nextest_select(struct test_call *call, const struct selection *selection)
+{
+	AUTO_FREE char *filter = filter_for(selection);
+	bool is_narrowed = !*filter;
+
+	if (selection->by_key)
+		drop_names(call);
+	for (size_t i = 1; *filter && i < call->options.len; i++) {
+		struct word *value = &call->options.items[i];
+
+		if (value->raw || !list_matches("-E --filterset --filter-expr", value[-1].text))
+			continue;
+
+		AUTO_FREE char *own = value->text;
+
+		value->text = xasprintf("(%s) & %s", own, filter);
+		is_narrowed = true;
+	}
+	if (!is_narrowed)
+		words_add_option(&call->options, "-E", filter);
 }
 
 /*
@@ -130,7 +169,7 @@ static void read_artifact(struct result_reader *reader, const char *line)
 	const char *name = reader_text(target, "name"), *id = reader_text(artifact, "package_id");
 	const char *program = reader_text(artifact, "executable");
 
-	if (!kind || !name || !id || json_object_size(reader->units) == UNITS_MAX ||
+	if (!kind || !name || !id || json_object_size(reader->noted) == UNITS_MAX ||
 	    strlen(id) + strlen(name) + strlen(kind) + strlen(program ?: "") > 4096)
 		return;
 
@@ -146,8 +185,8 @@ static void read_artifact(struct result_reader *reader, const char *line)
 		unit = xasprintf("%s::%s/%s", package, kind, name);
 	else if (streq(kind, "test"))
 		unit = xasprintf("%s::%s", package, name);
-	reader->units = reader->units ?: xchecked(json_object());
-	json_object_set_new(reader->units, word, json_sprintf("%s", unit ?: package));
+	reader->noted = reader->noted ?: xchecked(json_object());
+	json_object_set_new(reader->noted, word, json_sprintf("%s", unit ?: package));
 }
 
 /* @rest is "tests/a.rs (target/debug/deps/a-1f2e)", or a library's name. */
@@ -159,7 +198,7 @@ static void begin_unit(struct result_reader *reader, char *rest)
 	for (char *dash; word == rest && (dash = strchr(word, '-'));)
 		*dash = '_';
 
-	const char *unit = reader_text(reader->units, word);
+	const char *unit = reader_text(reader->noted, word);
 
 	if (!unit)
 		return;

@@ -18,7 +18,8 @@ struct selection {
 /* One call of a framework. A framework's own functions change the last three. */
 struct test_call {
 	const struct framework *framework;
-	const char *kit;   /* the folder of frameworks/kit.h; NULL for a command that a user runs */
+	const char *kit; /* the folder of frameworks/kit.h; NULL for a command that a user runs */
+	const char *cwd;
 	struct words head; /* the program, and its subcommand */
 	struct words options, operands;
 	struct words tail; /* what it hands on to the test program */
@@ -41,11 +42,15 @@ struct framework {
 	/* Takes a line of its output. NULL if the kit has a reporter for it. */
 	void (*read)(struct result_reader *reader, char *line);
 
+	/* Comes after the last line, for each result. It may be NULL. */
+	void (*finish)(const struct result_reader *reader, struct test_result *result);
+
+	/* If subtests can be selected: what follows a test's key to select none of them. */
+	const char *no_subtest;
 	const char *before_tests;  /* what a unit does even if none of its tests runs */
 	bool has_plugins;	   /* whose options no list has */
 	bool starts_for_each_test; /* and so repeats `before_tests` */
 	bool one_unit_at_a_time;
-	bool selects_subtests;
 };
 
 /* Ends in a row without a name. */
@@ -71,6 +76,7 @@ void vitest_select(struct test_call *call, const struct selection *selection);
 void mocha_select(struct test_call *call, const struct selection *selection);
 void go_select(struct test_call *call, const struct selection *selection);
 void go_read(struct result_reader *reader, char *line);
+void go_finish(const struct result_reader *reader, struct test_result *result);
 void cargo_select(struct test_call *call, const struct selection *selection);
 void cargo_read(struct result_reader *reader, char *line);
 void nextest_select(struct test_call *call, const struct selection *selection);

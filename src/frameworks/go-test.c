@@ -75,30 +75,35 @@ void go_select(struct test_call *call, const struct selection *selection)
 		spare_the_link(call, selection, pattern);
 }
 
-/* A subtest's own name may hold slashes too. */
-static const struct test_result *find_whole(const struct result_reader *reader, const char *package,
-					    const char *test)
+/*
+ * A subtest's own name may hold slashes. Go selects "a/b" along with "a" even if they are siblings,
+ * so then it counts as a part of that.
+ */
+void go_finish(const struct result_reader *reader, struct test_result *result)
 {
-	AUTO_FREE char *name = xstrdup(test);
+	if (!result->key || !*result->unit || !text_after(result->name, result->unit))
+		return;
+
+	AUTO_FREE char *name = xstrdup(result->name);
 	const struct test_result *whole = NULL;
 	char *slash;
 
-	for (int i = 0; !whole && i < LEVELS_MAX && (slash = strrchr(name, '/')); i++) {
+	for (int i = 0;
+	     !whole && i < LEVELS_MAX && (slash = strrchr(name + strlen(result->unit), '/')); i++) {
 		*slash = '\0';
-		whole = reader_find(reader, package, name);
+		whole = test_results_find(reader->results,
+					  &(struct test_result){ result->call, .name = name });
 	}
-	return whole;
+	if (whole && !result->whole)
+		result->whole = xstrdup(whole->name);
 }
 
 /* It counts as failed until it has ended: a panic or a timeout leaves it so. */
 static void begin_test(struct result_reader *reader, const char *package, const char *test)
 {
-	const struct test_result *whole = find_whole(reader, package, test);
 	AUTO_FREE char *key = pattern_escape(test);
-	struct test_result *result = reader_add(reader, package, test, key, TEST_FAILED, 0);
 
-	if (result && whole)
-		result->whole = xstrdup(whole->name);
+	reader_add(reader, package, test, key, TEST_FAILED, 0);
 }
 
 static enum test_state state_of(const char *action)

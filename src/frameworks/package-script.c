@@ -32,7 +32,6 @@ static const struct manager {
 void package_script_clear(struct package_script *script)
 {
 	free(script->text);
-	free(script->post);
 }
 
 /* That of the nearest package. @way gets the commands that lead to its folder. */
@@ -97,9 +96,10 @@ static bool read_script(struct package_script *script, const char *name, const s
 		return false;
 	if (pre && *pre)
 		buf_printf(&text, "( %s ) || exit; ", pre);
-	buf_printf(&text, "%s%s%s", own, args->len ? " " : "", more);
+	buf_printf(&text, post && *post ? "( %s%s%s ) && " : "%s%s%s", own, args->len ? " " : "",
+		   more);
+	buf_add_text(&text, post ?: "");
 	script->text = buf_take(&text);
-	script->post = post && *post ? xstrdup(post) : NULL;
 	return true;
 }
 

@@ -4,9 +4,8 @@
 #include "frameworks/words.h"
 
 struct package_script {
-	/* With the arguments, behind its pre script, and from the package's folder. */
+	/* With the arguments, between its pre and post scripts, and from the package's folder. */
 	char *text;
-	char *post;	      /* the script that follows it, or NULL */
 	const char *launcher; /* the words that run a line as the package manager runs scripts */
 	const char *direct;   /* and those that run a program of the package's */
 };

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "plan/filter/moved.h"
 
 /* The kit writes this before each line of its own, which may follow a test's unfinished one. */
 #define MARK "\036belljar "
@@ -27,9 +28,11 @@ static uint64_t to_nanoseconds(double seconds)
 	return seconds > 0 && seconds < (double)UINT32_MAX ? (uint64_t)(seconds * SECOND) : 0;
 }
 
-static char *join_name(const char *unit, const char *name)
+static char *join_name(const struct result_reader *reader, const char *unit, const char *name)
 {
-	return xasprintf("%s%s%s", unit, *unit && name ? " " : "", name ?: "");
+	AUTO_FREE char *full = xasprintf("%s%s%s", unit, *unit && name ? " " : "", name ?: "");
+
+	return reader->moved && name ? moved_back(reader->moved, full) : TAKE(full);
 }
 
 static struct test_result *add(struct result_reader *reader, struct test_result like,
@@ -44,7 +47,7 @@ static struct test_result *add(struct result_reader *reader, struct test_result 
 struct test_result *reader_add(struct result_reader *reader, const char *unit, const char *name,
 			       const char *key, enum test_state state, double seconds)
 {
-	AUTO_FREE char *full = join_name(unit, name);
+	AUTO_FREE char *full = join_name(reader, unit, name);
 
 	return add(reader,
 		   (struct test_result){ .unit = (char *)unit, full, (char *)key, .state = state },
@@ -54,7 +57,7 @@ struct test_result *reader_add(struct result_reader *reader, const char *unit, c
 struct test_result *reader_find(const struct result_reader *reader, const char *unit,
 				const char *name)
 {
-	AUTO_FREE char *full = join_name(unit, name);
+	AUTO_FREE char *full = join_name(reader, unit, name);
 	const struct test_result *first = test_results_find(
 		reader->results, &(struct test_result){ reader->call, .name = full });
 
@@ -71,7 +74,10 @@ static void read_report(struct result_reader *reader, const char *line)
 		.ended = to_nanoseconds(json_number_value(json_object_get(report, "ended"))),
 	};
 
-	like.name = (char *)reader_text(report, "name") ?: like.unit;
+	const char *given = reader_text(report, "name");
+	AUTO_FREE char *name = given ? join_name(reader, "", given) : NULL;
+
+	like.name = name ?: like.unit;
 	for (enum test_state state = TEST_SKIPPED; state <= TEST_FAILED; state++)
 		if (streq(reader_text(report, "state") ?: "", test_state_name(state)))
 			like.state = state;
@@ -82,7 +88,7 @@ static void read_report(struct result_reader *reader, const char *line)
 static void end_call(struct result_reader *reader)
 {
 	free(TAKE(reader->unit));
-	json_decref(TAKE(reader->units));
+	json_decref(TAKE(reader->noted));
 	reader->open = NULL;
 	reader->in_call = reader->deaf = false;
 }
@@ -135,9 +141,32 @@ void result_reader_feed(struct result_reader *reader, const char *bytes, size_t 
 	}
 }
 
+/* Tests of one name may end in any order, so their states are sorted. */
+static void sort_twins(struct test_results *results, const struct test_result *first)
+{
+	static const enum test_state order[] = { TEST_PASSED, TEST_FAILED, TEST_SKIPPED };
+	struct test_result like = *first;
+	size_t counts[TEST_FAILED + 1] = { 0 };
+
+	for (; like.twin <= first->last_twin->twin; like.twin++)
+		counts[test_results_find(results, &like)->state]++;
+	like.twin = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		for (; counts[order[i]]--; like.twin++)
+			test_results_find(results, &like)->state = order[i];
+}
+
 void result_reader_finish(struct result_reader *reader)
 {
 	result_reader_feed(reader, "\n", 1, reader->now);
 	end_call(reader);
 	buf_clear(&reader->line);
+	FOR_EACH(each, reader->results) {
+		const struct framework *framework = reader->calls->items[(*each)->call];
+
+		if (framework->finish)
+			framework->finish(reader, *each);
+		if (!(*each)->twin && (*each)->last_twin != *each)
+			sort_twins(reader->results, *each);
+	}
 }

@@ -4,13 +4,16 @@
 #include <jansson.h>
 
 #include "frameworks/test-command.h"
+#include "plan/plan.h"
 
 #define RESULT_LINE_MAX (1U << 20)
 
-/* Set the first two members; the rest starts as zeroes. */
+/* Set the first three members; the rest starts as zeroes. */
 struct result_reader {
 	const struct test_calls *calls;
 	struct test_results *results;
+	const struct plan
+		*moved; /* under the filter seal, whose folder no name should have; or NULL */
 
 	struct buf line;
 	uint64_t now; /* when it came */
@@ -20,7 +23,7 @@ struct result_reader {
 	/* For the framework's own function. They start anew with each call. */
 	char *unit;
 	struct test_result *open; /* a test whose result is yet to come */
-	json_t *units;		  /* by any key */
+	json_t *noted;		  /* an object with whatever later lines refer to */
 	bool deaf;		  /* what comes now is the tests' own output, or a summary */
 };
 

@@ -1,7 +1,13 @@
 /* Selecting tests in the frameworks for Python and JavaScript. The kit has their reporters. */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "config/glob.h"
 #include "frameworks/framework.h"
+
+#define CONFIG_FILE_MAX (1U << 20)
 
 static void name_units(struct test_call *call, const struct selection *selection)
 {
@@ -93,19 +99,49 @@ void vitest_select(struct test_call *call, const struct selection *selection)
 	}
 }
 
+/* Only releases that read these files know --no-invert. */
+static bool config_inverts(const char *cwd)
+{
+	static const char *const names[] = { "package.json",  ".mocharc.js",	".mocharc.cjs",
+					     ".mocharc.json", ".mocharc.jsonc", ".mocharc.yaml",
+					     ".mocharc.yml" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *path = path_join(cwd, names[i]);
+		AUTO_FREE char *text = file_read(AT_FDCWD, path, CONFIG_FILE_MAX);
+
+		if (text && list_matches("*invert[\"':]*", text))
+			return true;
+	}
+	return false;
+}
+
+static bool has_namesake(const struct selection *selection, const char *unit)
+{
+	FOR_EACH(each, selection->known)
+		if ((*each)->key && streq((*each)->unit, unit) &&
+		    strv_has(&selection->keys, (*each)->key))
+			return true;
+	return false;
+}
+
 /* Its config adds files to those named, and the tests rely on files that hold none. */
 void mocha_select(struct test_call *call, const struct selection *selection)
 {
 	AUTO_STRV struct strv others = { 0 };
 
-	if (call->kit)
-		list_others(selection, &others);
+	list_others(selection, &others);
 	FOR_EACH(other, &others) {
 		AUTO_FREE char *glob = glob_escape(*other);
 		AUTO_FREE char *dotted = xasprintf("./%s", glob);
 
+		/* A user's command should be short. */
+		if (!call->kit && !has_namesake(selection, *other))
+			continue;
 		words_add_option(&call->options, "--exclude", glob);
 		words_add_option(&call->options, "--exclude", dotted);
 	}
 	name_tests(call, selection, "--grep");
+	if (selection->by_key && config_inverts(call->cwd))
+		words_add(&call->options, "--no-invert");
 }

@@ -13,10 +13,10 @@ void test_call_clear(struct test_call *call)
 	words_clear(&call->tail);
 }
 
-/* As in node_modules/jest/bin/jest.js, and in `npx jest@29`. */
+/* As in node_modules/jest/bin/jest.js, in `npx jest@29`, and in `python -mpytest`. */
 static char *program_of(const struct word *word)
 {
-	char *name = xstrdup(path_name(word->text));
+	char *name = xstrdup(text_after(word->text, "-m") ?: path_name(word->text));
 
 	name[strcspn(name, "@")] = '\0';
 	if (list_matches("*.js *.[cm]js", name))
@@ -81,7 +81,7 @@ static bool is_value_of(const struct framework *framework, const char *option, c
 	       !path_type(cwd, word);
 }
 
-void test_call_parse(struct test_call *call, const struct words *words, size_t at, const char *cwd)
+void test_call_parse(struct test_call *call, const struct words *words, size_t at)
 {
 	const struct framework *framework = call->framework;
 	const char *option = "";
@@ -89,7 +89,7 @@ void test_call_parse(struct test_call *call, const struct words *words, size_t a
 
 	for (; at < words->len; at++) {
 		const char *text = words->items[at].text;
-		bool is_value = is_value_of(framework, option, text, cwd);
+		bool is_value = is_value_of(framework, option, text, call->cwd);
 		struct words *list = is_value || *text == '-' ? &call->options : &call->operands;
 
 		option = is_value ? "" : text;

@@ -161,10 +161,7 @@ static bool rewrite_package_script(struct rewriter *self, struct words *words, s
 		return false;
 	self->in_package = true;
 
-	AUTO_FREE char *whole = script.post && !(self->selection && self->selection->units.len)
-					? xasprintf("( %s ) && %s", script.text, script.post)
-					: xstrdup(script.text);
-	AUTO_FREE char *text = rewrite_script(self, whole, &(struct words){ 0 }, cwd);
+	AUTO_FREE char *text = rewrite_script(self, script.text, &(struct words){ 0 }, cwd);
 
 	self->in_package = was_in_package;
 	if (!text)
@@ -185,7 +182,7 @@ static bool rewrite_package_script(struct rewriter *self, struct words *words, s
 
 /* The words from @start to @end lead to the framework, and its arguments follow. */
 static void rewrite_call(struct rewriter *self, struct test_call *call, struct words *words,
-			 size_t start, size_t end, const char *cwd)
+			 size_t start, size_t end)
 {
 	const struct selection *selection = self->selection;
 	AUTO_FREE char *script = xasprintf("%s/call", self->kit ?: "");
@@ -193,7 +190,7 @@ static void rewrite_call(struct rewriter *self, struct test_call *call, struct w
 	AUTO_WORDS struct words out = { 0 };
 
 	words_copy(&call->head, words, start, end);
-	test_call_parse(call, words, end, cwd);
+	test_call_parse(call, words, end);
 	if (selection && selection->call != self->calls.len) {
 		words_add(&out, "true");
 	} else {
@@ -211,7 +208,7 @@ static size_t skip_options(const struct launcher *launcher, const struct words *
 			   bool *is_line)
 {
 	*is_line = false;
-	for (; at < words->len && *words->items[at].text == '-'; at++) {
+	for (; at < words->len && list_matches("-[!m]* -m", words->items[at].text); at++) {
 		const char *option = words->items[at].text;
 
 		*is_line = *is_line || list_matches(launcher->line, option);
@@ -237,11 +234,11 @@ static bool rewrite_words(struct rewriter *self, struct words *words, const char
 
 	for (size_t at = start; at < words->len;) {
 		AUTO(test_call_clear)
-		struct test_call call = { test_call_recognise(words, at, &end), self->kit };
+		struct test_call call = { test_call_recognise(words, at, &end), self->kit, cwd };
 		bool is_line;
 
 		if (call.framework) {
-			rewrite_call(self, &call, words, start, end, cwd);
+			rewrite_call(self, &call, words, start, end);
 			return true;
 		}
 		if (rewrite_package_script(self, words, at, cwd))

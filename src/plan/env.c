@@ -4,9 +4,13 @@
 #include <search.h>
 #include <unistd.h>
 
+#include "base/buf.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/plan.h"
+
+/* A shorter value may be in a text by chance. */
+#define SECRET_SIZE_MIN 8
 
 struct env_key {
 	const char *name;
@@ -218,4 +222,28 @@ bool value_looks_secret(const char *value)
 	const char *start = strstr(value, "://");
 
 	return start && start[3 + strcspn(start + 3, "@/")] == '@';
+}
+
+char *variables_mask(const char *text)
+{
+	char *masked = xstrdup(text);
+
+	for (char **entry = environ; entry && *entry; entry++) {
+		const char *value = strchrnul(*entry, '='), *rest = masked;
+
+		if (strlen(value++) <= SECRET_SIZE_MIN || !strstr(masked, value))
+			continue;
+
+		AUTO_FREE char *name = xstrndup(*entry, value - 1 - *entry);
+		struct buf out = { 0 };
+
+		if (!variable_looks_secret(name) && !value_looks_secret(value))
+			continue;
+		for (const char *at; (at = strstr(rest, value)); rest = at + strlen(value))
+			buf_printf(&out, "%.*s$%s", (int)(at - rest), rest, name);
+		buf_add_text(&out, rest);
+		free(masked);
+		masked = buf_take(&out);
+	}
+	return masked;
 }

@@ -48,5 +48,7 @@ bool variable_is_withheld(const struct plan *plan, const char *name);
 
 /* Whether a name suggests that the value is a secret. */
 bool variable_looks_secret(const char *name);
+/* A copy of @text with $NAME for the value of each of the caller's that looks like a secret. */
+char *variables_mask(const char *text);
 /* Whether it holds an address such as postgres://user:password@host. */
 bool value_looks_secret(const char *value);

@@ -30,9 +30,8 @@ void advice_on_attempts(const struct attempts *attempts, const struct doors *doo
 
 #define ADVICE_ON_BLAME "to find the test behind each attempt, run again with --blame"
 
-/* Each gives a line for the caller to free, or NULL: whose attempt it is, and how to repeat it. */
+/* Whose attempt it is, or why that is not known; or NULL. The caller frees it. */
 char *attempt_describe_test(const struct attempt *attempt);
-char *attempt_describe_repeat(const struct attempt *attempt, const char *start);
 
 /* One line to free about the globs that never matched, or NULL. */
 char *keeps_describe(const struct keeps *keeps);

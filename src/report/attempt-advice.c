@@ -184,10 +184,3 @@ char *attempt_describe_test(const struct attempt *attempt)
 	return attempt->gap ? xasprintf("no test is named: %s", blame_gap_describe(attempt->gap))
 			    : NULL;
 }
-
-char *attempt_describe_repeat(const struct attempt *attempt, const char *start)
-{
-	AUTO_FREE char *command = text_shell_line(&attempt->repeat);
-
-	return start && *command ? xasprintf("to repeat it: %s -- %s", start, command) : NULL;
-}

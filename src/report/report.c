@@ -130,13 +130,14 @@ static void add_tests(struct strv *lines, const struct outcome *outcome,
 			continue;
 
 		AUTO_FREE char *test = attempt_describe_test(entry);
-		AUTO_FREE char *repeat = attempt_describe_repeat(entry, outcome->repeat_start);
+		AUTO_FREE char *repeat = text_shell_line(&entry->repeat);
 
 		if (!test || ++tests > shown)
 			continue;
 		strv_printf(lines, "       %s", test);
-		if (repeat)
-			strv_printf(lines, "         %s", repeat);
+		if (*repeat)
+			strv_printf(lines, "         to repeat it: %s -- %s", outcome->repeat_start,
+				    repeat);
 	}
 	if (tests > shown)
 		strv_printf(lines, "       and %zu more test%s", tests - shown,

@@ -166,7 +166,6 @@ static void add_attempts(struct findings *findings, const struct outcome *outcom
 		AUTO_FREE char *target = host_format(attempt->host, attempt->port);
 		AUTO_FREE char *programs = strv_join(&attempt->programs, " > ");
 		AUTO_FREE char *test = attempt_describe_test(attempt);
-		char *repeat = attempt_describe_repeat(attempt, outcome->repeat_start);
 
 		add_detail(findings, xasprintf("blocked: %s %s x%" PRIu64 "%s%s%s%s",
 					       protocol_name(attempt->protocol), target,
@@ -175,8 +174,6 @@ static void add_attempts(struct findings *findings, const struct outcome *outcom
 					       : attempt->gap ? "; "
 							      : " ",
 					       test ?: ""));
-		if (repeat)
-			add_detail(findings, repeat);
 		first = first ?: text_printable(target);
 		count++;
 	}

@@ -44,6 +44,13 @@ static struct blame_scope scope_within(struct blame_scope *outer, const uint64_t
 	return inner;
 }
 
+/* Only the kit's reporters tell a skip from a test that was not selected. */
+static bool was_started(const struct blame_scope *scope, const struct test_result *test)
+{
+	return test->key && !test->whole && !scope->whole &&
+	       (test->state != TEST_SKIPPED || !framework_of(scope)->read);
+}
+
 /*
  * What happens before the tests
  */
@@ -103,7 +110,9 @@ static char *name_set_up(const struct blame_scope *scope)
 		return xstrdup(scope->whole->name);
 	if (!*scope->unit)
 		return xstrdup("set-up, outside any test");
-	return xasprintf("%s of %s", framework_of(scope)->before_tests, scope->unit);
+	/* With no other unit to compare it to, that cannot be told from what comes before. */
+	return xasprintf("%s of %s%s", framework_of(scope)->before_tests, scope->unit,
+			 scope->listing == scope->outer->listing ? ", or earlier set-up" : "");
 }
 
 /* Runs the scope without its leads. What it attempts then is no lead's, and becomes its base. */
@@ -114,6 +123,13 @@ static int explain_set_up(struct blame_scope *scope)
 
 	if (sighting_make(&hollow, scope, NULL) < 0 || sighting_make(&again, scope, NULL) < 0)
 		return -1;
+	/* Something has overruled the selection, so no trial would prove anything. */
+	FOR_EACH(each, &hollow.trial.results) {
+		if (was_started(scope, *each)) {
+			memcpy(scope->base, scope->all, targets * sizeof(*scope->base));
+			return 0;
+		}
+	}
 	for (size_t target = 0; target < targets; target++) {
 		hollow.counts[target] = MAX(hollow.counts[target], again.counts[target]);
 		if (framework_of(scope)->starts_for_each_test &&
@@ -146,13 +162,6 @@ static int examine_unit(struct blame_scope *top, const char *unit, const struct 
 	scope.unit = unit;
 	scope.listing = listing;
 	return explain_set_up(&scope) ?: examine_leads(&scope);
-}
-
-/* Only the kit's reporters tell a skip from a test that was not selected. */
-static bool was_started(const struct blame_scope *scope, const struct test_result *test)
-{
-	return test->key && !test->whole && !scope->whole &&
-	       (test->state != TEST_SKIPPED || !framework_of(scope)->read);
 }
 
 static bool has_run(const struct blame_scope *scope, const struct lead *lead,
@@ -246,7 +255,7 @@ static int examine_subtests(struct blame_scope *outer, const struct lead *lead,
 	AUTO_FREE uint64_t *before = counts_beyond(outer->inquiry, outer->explained, NULL);
 
 	free(parts.items);
-	if (!parts.len || !framework_of(outer)->selects_subtests)
+	if (!parts.len || !framework_of(outer)->no_subtest)
 		return 0;
 	scope.whole = lead->first;
 
@@ -421,6 +430,28 @@ static int examine_leads(struct blame_scope *scope)
 	return MIN(found, 0);
 }
 
+/* Runs the command with none of its calls of a framework. */
+static int explain_other_steps(struct blame_scope *top)
+{
+	AUTO_SIGHTING struct sighting rest = { 0 };
+	size_t call = top->call;
+
+	top->call = ID_NONE;
+
+	int result = sighting_make(&rest, top, NULL);
+	AUTO_FREE uint64_t *own = counts_beyond(top->inquiry, rest.counts, NULL);
+
+	/* The search of the first call has had the same. */
+	if (call == 0)
+		scope_explain(top, &rest, own, "a step of the command other than the tests", NULL);
+	top->call = call;
+	for (size_t target = 0; target < top->inquiry->targets.len; target++) {
+		top->base[target] = rest.counts[target];
+		top->explained[target] = 0;
+	}
+	return result;
+}
+
 int inquiry_examine(struct inquiry *inquiry, size_t call)
 {
 	AUTO_SIGHTING struct sighting listing = { 0 };
@@ -441,5 +472,7 @@ int inquiry_examine(struct inquiry *inquiry, size_t call)
 			listing.counts[target] = 0;
 		sought->repeated += listing.counts[target];
 	}
+	if (counts_matter(&top, top.all) && explain_other_steps(&top) < 0)
+		return -1;
 	return counts_matter(&top, top.all) ? examine_leads(&top) : 0;
 }

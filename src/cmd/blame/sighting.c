@@ -42,7 +42,8 @@ static void choose(struct sighting *sighting, const struct blame_scope *scope,
 	if (keys)
 		strv_add_all(scope->unit ? &sighting->keys : &sighting->units, keys->items);
 	else if (scope->whole)
-		strv_printf(&sighting->keys, "%s/", scope->whole->key);
+		strv_printf(&sighting->keys, "%s%s", scope->whole->key,
+			    scope->inquiry->trials.calls.items[scope->call]->no_subtest);
 }
 
 int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
@@ -57,7 +58,7 @@ int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
 		return -1;
 	choose(sighting, scope, keys);
 
-	bool is_listing = !scope->unit && sighting->units.len <= 1;
+	bool is_listing = !scope->unit && sighting->units.len <= 1 && scope->call != ID_NONE;
 
 	if (inquiry->products && is_listing) {
 		int fd = file_open_temporary();

@@ -8,7 +8,7 @@
 struct blame_scope {
 	struct inquiry *inquiry;
 	struct blame_scope *outer;
-	size_t call;
+	size_t call;			 /* ID_NONE for the rest of the command */
 	const char *unit;		 /* NULL among units */
 	const struct test_result *whole; /* NULL but among subtests */
 	const struct sighting *listing;	 /* has its tests, and what was built for them */

@@ -37,12 +37,13 @@ static void take_all(struct result_reader *reader, int in, int leash)
 		left -= (int)len;
 }
 
-static int reader_main(const struct test_calls *calls, const struct caller *caller, int in,
-		       int leash, int out)
+static int reader_main(const struct test_calls *calls, const struct plan *plan, int in, int leash,
+		       int out)
 {
 	AUTO_TEST_RESULTS struct test_results results = { 0 };
 	AUTO_BUF struct buf packed = { 0 };
-	struct result_reader reader = { calls, &results };
+	const struct caller *caller = &plan->caller;
+	struct result_reader reader = { calls, &results, plan->folder ? plan : NULL };
 
 	process_forget_caller();
 	if (fd_close_others((int[]){ in, leash, out }, 3) < 0 ||
@@ -56,7 +57,7 @@ static int reader_main(const struct test_calls *calls, const struct caller *call
 }
 
 int reader_process_start(struct reader_process *reader, const struct test_calls *calls,
-			 const struct caller *caller, int out)
+			 const struct plan *plan, int out)
 {
 	int output[2], leash[2];
 
@@ -72,7 +73,7 @@ int reader_process_start(struct reader_process *reader, const struct test_calls 
 
 	*reader = (struct reader_process){ fork(), leash[1] };
 	if (reader->pid == 0)
-		_exit(reader_main(calls, caller, in, held, out) < 0 ? EXIT_BELLJAR : 0);
+		_exit(reader_main(calls, plan, in, held, out) < 0 ? EXIT_BELLJAR : 0);
 	return reader->pid < 0 || dup2(pipe_end, STDOUT_FILENO) < 0 ? -1
 								    : dup2(pipe_end, STDERR_FILENO);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frameworks/test-command.h"
-#include "plan/caller.h"
+#include "plan/plan.h"
 
 struct reader_process {
 	pid_t pid;
@@ -14,7 +14,7 @@ struct reader_process {
  * to @out. Else -1 and errno.
  */
 int reader_process_start(struct reader_process *reader, const struct test_calls *calls,
-			 const struct caller *caller, int out);
+			 const struct plan *plan, int out);
 
 /* Waits for it. Returns -1 unless it has written them. */
 int reader_process_finish(struct reader_process *reader);

@@ -151,7 +151,7 @@ static void run_trial(void *data, struct job *job)
 
 	if (!trials->are_real && mute(plan, error) < 0)
 		return;
-	if (reader_process_start(&reader, &trials->calls, &plan->caller, trial->results_fd) < 0) {
+	if (reader_process_start(&reader, &trials->calls, plan, trial->results_fd) < 0) {
 		error_set(error, errno, "cannot start a process to read a trial's output");
 		return;
 	}

@@ -154,6 +154,13 @@ static bool say_passes(const struct why *why)
 	size_t tests = tests_count(results, TEST_ABSENT), runs = why->trials.runs;
 	size_t skips = tests_count(results, TEST_SKIPPED);
 
+	if (results->len && !tests) {
+		say("runs no test either way (%zu runs): in the normal jar, and in the most open one",
+		    runs);
+		if (!say_causes(why))
+			say_guesses("runs one");
+		return false;
+	}
 	if (skips && (skips == tests || evidence_has_service(&why->evidence))) {
 		say("skips %zu test%s either way (%zu runs): in the normal jar, and in the most open one",
 		    skips, text_plural(skips), runs);
@@ -163,7 +170,9 @@ static bool say_passes(const struct why *why)
 		return false;
 	}
 	say("already passes in the normal jar (%zu runs)%s", runs,
-	    skips ? ", but skips tests" : ": it needs nothing more");
+	    skips			 ? ", but skips tests"
+	    : why->goal.normal && !tests ? ", but reports no test"
+					 : ": it needs nothing more");
 	if (skips)
 		say("%zu of %zu %s skipped in every trial; `belljar compare` shows any that run outside",
 		    skips, tests, skips == 1 ? "is" : "are");

@@ -162,7 +162,9 @@ static void add_paths(struct evidence *evidence, struct suspects *suspects,
 	AUTO_STRV struct strv paths = { 0 }, clues = { 0 };
 
 	FOR_EACH(clue, asked) {
-		AUTO_FREE char *path = **clue == '/' ? host_path(suspects->plan, *clue) : NULL;
+		/* Python does without its cache. */
+		bool counts = **clue == '/' && !strstr(*clue, "/__pycache__");
+		AUTO_FREE char *path = counts ? host_path(suspects->plan, *clue) : NULL;
 
 		/* To make a file, it needs the folder. */
 		if (path && writes && !path_type("/", path) && !streq(path, "/"))

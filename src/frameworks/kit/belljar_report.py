@@ -4,7 +4,12 @@ import os
 from json import dumps
 from os import write
 from time import time
-from typing import Any, Dict, Optional
+from typing import Any, Callable, Dict, Generator, Optional
+
+import pytest
+
+_hookimpl: Any = pytest.hookimpl
+_wrapper: Callable[[Callable[[Any], Generator[None, Any, None]]], Any] = _hookimpl(hookwrapper=True)
 
 
 def _send(**report: object) -> None:
@@ -14,27 +19,50 @@ def _send(**report: object) -> None:
         line = line[write(1, line):]
 
 
+def _name(node: Any, report: Any) -> None:
+    """As an argument has it. A node id may start from any folder, and xdist may add to it."""
+    config = node.config
+    _, colons, rest = node.nodeid.partition("::")
+    if getattr(config.option, "loadgroup", False) and node.get_closest_marker("xdist_group"):
+        rest = rest.rpartition("@")[0] or rest
+    path = getattr(node, "path", None) or node.fspath
+    report.belljar_unit = os.path.relpath(str(path), str(config.invocation_params.dir))
+    report.belljar_name = report.belljar_unit + colons + rest
+
+
+@_wrapper
+def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
+    outcome = yield
+    if not outcome.excinfo:
+        _name(collector, outcome.get_result())
+
+
+@_wrapper
+def pytest_runtest_makereport(item: Any) -> Generator[None, Any, None]:
+    outcome = yield
+    if not outcome.excinfo:
+        _name(item, outcome.get_result())
+
+
 class Reporter:
-    def __init__(self, config: Any) -> None:
-        self._root = str(config.rootdir)
-        self._here = str(config.invocation_params.dir)
-        self._files: Dict[str, str] = {}
+    """It lives in the process that gets all reports."""
+
+    def __init__(self) -> None:
         self._running: Dict[str, Dict[str, Any]] = {}
 
-    def _file(self, nodeid: str) -> str:
-        """From the folder that pytest was started in, as its arguments are."""
-        path = nodeid.partition("::")[0]
-        if path not in self._files:
-            self._files[path] = os.path.relpath(os.path.join(self._root, path), self._here)
-        return self._files[path]
-
     def pytest_collectreport(self, report: Any) -> None:
-        path = os.path.join(self._root, report.nodeid)
-        if "::" not in report.nodeid and (not report.passed or os.path.isfile(path)):
-            _send(unit=self._file(report.nodeid), state=report.outcome)
+        unit = getattr(report, "belljar_unit", report.nodeid)
+        if "::" not in report.nodeid and (not report.passed or unit.endswith(".py")):
+            _send(unit=unit, state=report.outcome)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        test = self._running.setdefault(report.nodeid, {"state": "passed", "seconds": 0})
+        if report.nodeid.startswith("belljar::"):  # an error of pytest-belljar's, and no test
+            return
+        name = getattr(report, "belljar_name", report.nodeid)
+        name = name.encode(errors="backslashreplace").decode()
+        test = self._running.setdefault(report.nodeid, {
+            "unit": name.partition("::")[0], "name": name, "key": name, "state": "passed",
+            "seconds": 0})
         test["seconds"] += report.duration
         test["ended"] = getattr(report, "stop", 0) or time()
         if report.failed:
@@ -42,14 +70,7 @@ class Reporter:
         elif report.skipped and test["state"] == "passed" and not hasattr(report, "context"):
             test["state"] = "skipped"  # only a subtest has a context
         if report.when not in ("setup", "call"):
-            self._finish(report.nodeid)
-
-    def _finish(self, nodeid: str) -> None:
-        test, unit = self._running.pop(nodeid), self._file(nodeid)
-        path, colons, rest = nodeid.partition("::")
-        name = (unit + colons + rest).encode(errors="backslashreplace").decode()
-        if path != "belljar":  # an error of pytest-belljar's own, and no test
-            _send(unit=unit, name=name, key=name, **test)
+            _send(**self._running.pop(report.nodeid))
 
 
 def pytest_addoption(parser: Any) -> None:
@@ -66,4 +87,4 @@ def pytest_cmdline_main(config: Any) -> Optional[int]:
 
 def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Reporter(config))
+        config.pluginmanager.register(Reporter())

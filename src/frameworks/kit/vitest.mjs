@@ -7,14 +7,16 @@ function timeOf({ startTime, duration } = {}) {
 }
 
 export default class {
-  onInit({ config }) {
+  onInit({ config, version }) {
+    // Before Vitest 2, which has this member, a test's full name starts with a nameless suite.
+    this.start = version ? '' : ' ';
     this.pattern = config.testNamePattern;
   }
 
   walk(file, suite, above) {
     for (const task of suite.tasks) {
       const titles = [...above, task.name];
-      const key = titles.join(' ');
+      const key = this.start + titles.join(' ');
       const state = STATES[task.result && task.result.state] || 'skipped';
 
       if (task.tasks)

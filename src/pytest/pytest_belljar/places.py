@@ -13,6 +13,7 @@ from collections import deque
 from contextlib import suppress
 from os import close, getpid, read
 from os import open as open_file
+from threading import get_ident
 from types import CoroutineType, FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 from urllib.parse import urlsplit
@@ -48,6 +49,12 @@ class Start(NamedTuple):
     programs: set[str]
     place: Place
 
+    def fits(self, line: list[str]) -> bool:
+        """Whether it may be that of one of these programs. A fork has the name of its parent."""
+        if not self.programs:
+            return any(parent == child for parent, child in zip(line, line[1:]))
+        return bool(self.programs & set(line[1:]))
+
 
 def _newest_pid() -> int:
     fd = open_file("/proc/loadavg", os.O_RDONLY)
@@ -64,13 +71,15 @@ def _names_in(value: object) -> set[str]:
     return set().union(*map(_names_in, value[:20])) if isinstance(value, (list, tuple)) else set()
 
 
-def _spell(event: str, host: str) -> str:
-    """As belljar does."""
+def _spell(event: str, host: str) -> str | None:
+    """As belljar does. Looking up an address takes no packet."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
         return host.rstrip(".").encode("idna").decode().lower()
-    return address.reverse_pointer if event == "socket.gethostbyaddr" else str(address)
+    if event == "socket.gethostbyaddr":
+        return address.reverse_pointer
+    return str(address) if _HOST_ARGUMENT[event] else None
 
 
 def _waiters(host: object) -> Iterator[list[FrameType]]:
@@ -78,9 +87,10 @@ def _waiters(host: object) -> Iterator[list[FrameType]]:
     def wants_it(frame: FrameType) -> bool:
         return frame.f_code.co_name == "getaddrinfo" and frame.f_locals.get("host") == host
 
-    for top in sys._current_frames().values():
-        if any(map(wants_it, outwards(top))):
+    for thread, top in sys._current_frames().items():
+        if thread != get_ident() and any(map(wants_it, outwards(top))):
             yield list(outwards(top))
+            return
     coroutines = [each for each in gc.get_objects()
                   if type(each) is CoroutineType and each.cr_frame]
     awaited_by = {id(each.cr_await): each for each in coroutines}
@@ -122,7 +132,9 @@ class Places:
         if isinstance(address, tuple) and address[:2] == self._proxy:
             self._note(_PROXY, Place(outwards(sys._getframe()), self._live))
         elif not host.startswith("127.") and host not in ("localhost", "::1"):
-            self._hear_of_host(_spell(event, host), given)
+            name = _spell(event, host)
+            if name:
+                self._hear_of_host(name, given)
 
     def _hear_of_host(self, host: str, given: object) -> None:
         self._on_host(host)
@@ -155,6 +167,6 @@ class Places:
             return known if len(known) == 1 else []
         start = next((each for each in reversed(self._starts) if each.newest < (child or 0)), None)
         if start and start.place.steps and (start.newest + 1 == child
-                                            or start.programs & set(attempt.programs[1:])):
+                                            or start.fits(attempt.programs)):
             return [start.place]
         return []

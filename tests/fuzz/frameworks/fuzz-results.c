@@ -29,7 +29,7 @@ static void select_each(const struct framework *row, const struct test_results *
 		const struct selection one = {
 			0, { units, 1 }, true, { keys, *keys != NULL }, results
 		};
-		struct test_call call = { row, "kit" };
+		struct test_call call = { row, "kit", "/nowhere" };
 
 		words_add(&call.head, "program");
 		row->select(&call, &one);

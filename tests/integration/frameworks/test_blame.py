@@ -8,8 +8,8 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from harness import HOST, wait_until
-from harness.frameworks import (PASS, Cargo, CTest, Go, Jest, Mocha, Node, Pytest, blamed, paste,
-                                reach, repeats, shell)
+from harness.frameworks import (PASS, Cargo, CTest, Go, Jest, Mocha, Nextest, Node, Pytest, blamed,
+                                paste, reach, repeats, shell)
 from harness.plugin import VIRTUALENV, make_virtualenv
 from harness.processes import in_lab
 
@@ -185,8 +185,9 @@ def test_a_stage_has_the_name_in_every_report(jar):
     [attempt] = result.record["stages"][0]["attempts"]
     assert (attempt["test"], attempt["repeat"][:3]) == (name, ["ctest", "-j2", "-R"])
     [annotation] = re.findall("^::error.*", result.stderr, re.M)
-    assert "in a <b> & %250A%0Ato repeat it: belljar --stage unit" in annotation
-    assert f"in {name}\n" in next(ElementTree.parse(jar.workspace / "out.xml").iter("failure")).text
+    assert annotation.endswith("in a <b> & %250A")
+    [failure] = ElementTree.parse(jar.workspace / "out.xml").iter("failure")
+    assert failure.text.endswith(f"in {name}")
     [line] = repeats(result)
     assert "out of 1\n" in paste(jar, line).check(86).stdout
     jar.write("record.json", json.dumps(result.record))
@@ -261,3 +262,71 @@ def test_a_log_gets_lines_of_progress_too(user_jar):
 ])
 def test_options_that_do_not_fit_are_refused(user_jar, options, message):
     assert message in user_jar.run(*options, "--", "true").check(125).stderr
+
+
+@only_once
+def test_subtests_with_slashes_in_their_names(user_jar):
+    command = go_test(user_jar, """
+        func TestRoutes(t *testing.T) {
+            for _, name := range []string{"GET /a/b", "GET /a", "/users", "/idle"} {
+                calls := name == "GET /a/b" || name == "/users"
+                t.Run(name, func(t *testing.T) { if calls { net.LookupHost("a.test") } })
+            }
+        }
+        func BenchmarkIt(b *testing.B) { net.LookupHost("b.test") }
+        func TestMain(m *testing.M) { m.Run(); net.LookupHost("c.test") }""")
+    found = blamed(blame(user_jar, [*command, "-bench=.", "-benchtime=1x", "-coverprofile=c"]))
+    assert found["a.test"] == [f"example.test/m TestRoutes/{name}" for name in ("/users", "GET_/a/b")]
+    assert "start-up" not in found["b.test"][0] and "start-up" in found["c.test"][0]
+
+
+@only_once
+def test_another_step_of_a_script_is_no_test(user_jar):
+    Mocha(user_jar).write(a={"idle": PASS, "calls": reach("a.test")})
+    user_jar.write(".mocharc.json", '{"grep": "slow", "invert": true}')
+    user_jar.write("package.json", json.dumps({"scripts": {
+        "pretest": "getent ahostsv4 pre.test; true", "test": "mocha",
+        "posttest": "getent ahostsv4 post.test; true"}}))
+    step = ["a step of the command other than the tests"]
+    assert blamed(blame(user_jar, ["npm", "test"])) == {
+        "pre.test": step, "post.test": step, "a.test": ["test/a.test.js > group > calls"]}
+
+
+@only_once
+def test_a_selection_that_is_overruled_blames_nobody(user_jar):
+    suite = Pytest(user_jar).write(a={"idle": PASS, "calls": reach("a.test")})
+    user_jar.write("tests/conftest.py", "def pytest_configure(config): config.option.deselect = []")
+    [name] = blamed(blame(user_jar, suite.command))["a.test"]
+    assert "did not repeat with any test alone" in name
+
+
+@only_once
+@pytest.mark.parametrize("args", [["-c", "config/pytest.ini"], ["-n1", "--dist", "loadgroup"]])
+def test_a_node_id_that_is_no_argument(user_jar, args):
+    user_jar.write("config/pytest.ini", "[pytest]")
+    user_jar.write("tests/test_a.py", """
+        import os, pytest
+        @pytest.mark.xdist_group("net")
+        def test_it(): os.system("getent ahostsv4 a.test")
+    """)
+    assert blamed(blame(user_jar, Pytest.command + args)) == {"a.test": ["tests/test_a.py::test_it"]}
+
+
+@only_once
+@pytest.mark.parametrize("kind", [Cargo, Nextest])
+def test_a_workspace_keeps_its_features(user_jar, kind):
+    suite = kind(user_jar)
+    calls = 'let _ = std::net::ToSocketAddrs::to_socket_addrs(&("%s", 80));'
+    user_jar.write(".cargo/config.toml", "[term]\nverbose = true\n")
+    user_jar.write("Cargo.toml", '[workspace]\nmembers = ["app", "net"]\n')
+    for name, more, code in [
+        ("app", '[dependencies]\nnet = { path = "../net", features = ["on"] }',
+         "#[test] fn same() { %s }" % calls % "same.test"),
+        ("net", "[features]\non = []",
+         '#[test] fn same() {} #[cfg(feature = "on")] #[test] fn gated() { %s }' % calls % "a.test"),
+    ]:
+        user_jar.write(f"{name}/Cargo.toml",
+                       f'[package]\nname = "{name}"\nversion = "0.1.0"\n{more}')
+        user_jar.write(f"{name}/src/lib.rs", code)
+    assert blamed(blame(user_jar, suite.command)) == {
+        "a.test": ["net gated"], "same.test": ["app same"]}

@@ -8,7 +8,8 @@ import signal
 import pytest
 
 from harness import wait_until
-from harness.frameworks import FAIL, NEEDS_URL, PASS, Mocha, Pytest, installed, paste, reach, shell
+from harness.frameworks import (FAIL, NEEDS_URL, PASS, Go, Mocha, Pytest, installed, paste, reach,
+                                shell)
 from harness.plugin import VIRTUALENV, make_virtualenv
 from harness.processes import in_lab
 from harness.toolchains import put_on_path
@@ -189,3 +190,45 @@ def test_a_tool_that_refuses_the_reporter_runs_without_it(user_jar):
     assert [each[1:] for each in differences(user_jar, "--", tool, env={"A": "1"})] == [
         ("passed", "failed")]
     assert "env = A\n" in user_jar.run("why", "--", tool, env={"A": "1"}).check().stderr
+
+
+@pytest.mark.heavy
+def test_names_that_hold_a_path_or_a_secret(user_jar):
+    user_jar.write("tests/test_a.py", """
+        import os, pytest
+        @pytest.mark.parametrize("_", [__file__, os.getenv("DATABASE_URL", "none")])
+        def test_it(_): pass
+    """)
+    env = {"DATABASE_URL": "db://a:made-up@db.test"}
+    assert differences(user_jar, "--", *Pytest.command, env=env) == [
+        ("tests/test_a.py::test_it[$DATABASE_URL]", "passed", "absent"),
+        ("tests/test_a.py::test_it[none]", "absent", "passed")]
+    result = user_jar.run("compare", "--", *Pytest.command, env=env)
+    assert "made-up" not in result.stdout + result.stderr
+
+
+@pytest.mark.heavy
+@pytest.mark.namespaces_only("the seal plays no part")
+def test_namesakes_may_end_in_any_order_or_lie_in_another_file(user_jar):
+    suite = Mocha(user_jar).write(a={"gated": NEEDS_URL}, b={"gated": FAIL})
+    user_jar.write("test/c.test.js", """const both = [it, it.skip];
+        (process.env.BELLJAR ? both : both.reverse()).forEach((it) => it('t', () => {}));""")
+    _, line = user_jar.run("compare", "--", *suite.command, env=URL).check(1).stdout.splitlines()
+    assert "0 passing" in paste(user_jar, line.replace("belljar why", "belljar")).out
+
+
+@pytest.mark.heavy
+def test_a_test_that_anothers_crash_cut_off_is_explained_with_its_package(user_jar):
+    Go(user_jar)
+    user_jar.write("m_test.go", """package m
+        import ("os"; "testing")
+        func TestFirst(t *testing.T) { _ = os.Getenv("A")[0] }
+        func TestSecond(t *testing.T) {}""")
+    listing = user_jar.run("compare", "--", *Go.command, env={"A": "1"}, timeout=300).check(1)
+    name, line, *_ = listing.stdout.splitlines()
+    assert "TestSecond: passed outside, absent inside" in name
+    assert "env = A\n" in paste(user_jar, line, env={"A": "1"}).check().stderr
+
+
+def test_a_run_outside_that_times_out_compares_nothing(user_jar):
+    user_jar.run("compare", "--timeout", "200ms", "--", "sleep", "9").check(124)

@@ -180,6 +180,10 @@ class Vitest(Jest):
     command = ["vitest", "run", "--globals"]
 
 
+class OldVitest(Vitest):
+    tool = "vitest1"
+
+
 class Mocha(Jest):
     tool = "mocha"
     command = ["mocha", "--timeout", "60000"]
@@ -233,8 +237,8 @@ class NewMeson(Meson):
 
 FRAMEWORKS = {
     "pytest": Pytest, "go": Go, "cargo": Cargo, "nextest": Nextest, "node": Node,
-    "new-node": NewNode, "jest": Jest, "vitest": Vitest, "mocha": Mocha, "ctest": CTest,
-    "meson": Meson, "new-meson": NewMeson,
+    "new-node": NewNode, "jest": Jest, "vitest": Vitest, "old-vitest": OldVitest, "mocha": Mocha,
+    "ctest": CTest, "meson": Meson, "new-meson": NewMeson,
 }
 
 

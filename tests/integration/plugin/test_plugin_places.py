@@ -59,7 +59,8 @@ def test_the_traceback_has_the_projects_frames_alone(user_project, call):
 
 def test_a_look_up_that_asyncio_makes_in_a_thread(user_project):
     write(user_project, "asyncio.run(later())")
-    assert "client.py:8: in later" in frames(user_project.pytest("--belljar").stdout.str())
+    shown = frames(user_project.pytest("--belljar", "-rN").stdout.str())
+    assert shown.count("client.py:8: in later") == 1
 
 
 def test_a_request_that_the_proxy_refuses(user_project):
@@ -112,3 +113,18 @@ def test_without_pdb_no_variable_is_kept_alive(user_project):
             assert start()() is None
     """)
     user_project.pytest("--belljar").assert_outcomes(passed=1)
+
+
+def test_a_look_up_that_sends_nothing_is_no_place_and_a_fork_is_one(user_project):
+    user_project.write("test_it.py", f"""\
+        import helper, multiprocessing, socket
+        def test_it():
+            socket.getaddrinfo("{HOST}", 80)
+            helper.reach("{HOST}")
+            child = multiprocessing.get_context("fork").Process(None, helper.reach, "", ["a.test"])
+            child.start()
+            child.join()
+    """)
+    shown = frames(user_project.pytest("--belljar", "-rN").stdout.str())
+    assert [each for each in shown if "test_it" in each] == [
+        "test_it.py:4: in test_it", "test_it.py:6: in test_it"]

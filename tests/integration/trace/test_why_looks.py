@@ -205,3 +205,11 @@ def test_a_test_that_fails_only_outside(user_jar):
     assert lines(result) == ["env = HARM"]
     assert "passed in the normal jar, but can be failed" in result.stderr
     assert "needs nothing more" in user_jar.run("why", "--", *ONE_TEST, timeout=300).check().stderr
+
+
+@pytest.mark.heavy
+def test_belljars_own_files_are_no_cause_and_no_test_is_no_pass(jar):
+    Pytest(jar).write(a={"it": shell("false")})
+    assert "cause" not in jar.run("why", "--", *ONE_TEST, timeout=300).check(1).stderr
+    said = jar.run("why", "--", *Pytest.command, "--collect-only", timeout=300).check(1).stderr
+    assert "runs no test either way" in said

@@ -17,6 +17,7 @@ TEST(frameworks_are_found_behind_launchers)
 	static const char *const cases[][2] = {
 		{ "pytest -x", "pytest" },
 		{ "/venv/bin/python3.12 -W error -m pytest", "pytest" },
+		{ "python3 -mpytest", "pytest" },
 		{ "uv run --with pytest --frozen python -m coverage run -m pytest", "pytest" },
 		{ "env A=1 timeout -k 1 60 poetry run py.test", "pytest" },
 		{ "cargo +nightly --offline test", "cargo test" },
@@ -60,9 +61,9 @@ TEST(a_selection_replaces_the_commands_own)
 		{ "go test -race -run X ./... -timeout 1m -args -v", "m/a", "A,B,C/d,C/e,F",
 		  "go test -race -timeout 1m -run '^(A|B)$|^C$/^(d|e)$|^F$' m/a -args -v" },
 		{ "cargo test --workspace --tests x -- y --skip z --ignored", "p::bin/b", "t::a",
-		  "cargo test -p p --bin b -- --ignored --exact t::a" },
+		  "cargo test --workspace --bin b -- --ignored --exact t::a" },
 		{ "cargo nextest run -E a", "p", "a,b)",
-		  "cargo nextest run -p p --lib -E 'test(=a) | test(=b\\))'" },
+		  "cargo nextest run -E 'binary_id(=p) & (test(=a) | test(=b\\)))'" },
 		{ "vitest -t a src", "-a.js", "b", "vitest -t '^b$' --run ./-a.js" },
 		{ "sh -c 'A=\"$B\" jest $C/*.js >log; mocha' ", "a b", "it's",
 		  "sh -c 'A=\"$B\" jest -t '\\''^it'\\''\\'\\'''\\''s$'\\'' --runTestsByPath '\\''a b'\\'' "

@@ -75,7 +75,8 @@ TEST(the_last_try_of_nextest_counts)
 TEST(names_may_look_like_the_rest_of_the_line)
 {
 	expect("CTest",
-	       CALL "1/2 Test #1: a: b... ....***Not Run (Disabled)   0.00 sec\n"
+	       CALL "    Test #1: a: b... ....   Passed    0.00 sec\n"
+		    "1/2 Test #1: a: b... ....***Not Run (Disabled)   0.00 sec\n"
 		    " 2/12 Test  #2: Passed ....***Exception: SegFault  0.00 sec\n",
 	       "a: b...=a: b\\.\\.\\. skipped;Passed=Passed failed;");
 	expect("meson test",

@@ -135,11 +135,13 @@ static char *name_of(const struct comparison *self, const struct test_result *te
 static char *choose_key(const struct comparison *self, const struct disagreement *each)
 {
 	const struct test_result *test = each->test;
-	const struct test_result unit = { test->call, .unit = test->unit, test->unit };
+	const struct test_results *inside = &self->sides[INSIDE].results;
+	const struct test_result unit = { test->call, test->unit, test->unit };
+	const struct test_result whole = { test->call, test->unit, test->whole ?: test->name };
 	AUTO_FREE char *masked = variables_mask(test->name);
 	/* As by another test's crash. */
-	bool is_cut_off = !each->states[INSIDE] && !test->whole &&
-			  test_results_state(&self->sides[INSIDE].results, &unit) == TEST_FAILED;
+	bool is_cut_off = !test_results_state(inside, &whole) &&
+			  test_results_state(inside, &unit) == TEST_FAILED;
 
 	return is_cut_off || !streq(masked, test->name) ? NULL : test->key;
 }

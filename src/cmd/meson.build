@@ -1,4 +1,5 @@
 sources += files(
+  'blame/before-tests.c',
   'blame/blame.c',
   'blame/inquiry.c',
   'blame/leads.c',

@@ -94,9 +94,11 @@ bool list_matches(const char *list, const char *text)
 /* From the character after "$(" or "${" to the one after its end. */
 static const char *skip_nested(const char *at, char open, char close)
 {
-	for (size_t depth = 1; at && *at; at += at != NULL) {
+	for (size_t depth = 1; *at; at++) {
 		if (*at == '\\' && at[1])
 			at++;
+		else if ((*at == '\'' || *at == '"') && !strchr(at + 1, *at))
+			return NULL;
 		else if (*at == '\'' || *at == '"')
 			at = strchr(at + 1, *at);
 		else if (*at == open)

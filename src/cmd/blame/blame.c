@@ -292,7 +292,7 @@ void blame_attempts(struct run *run)
 
 	free(calls.items);
 	if (!run->options->blame)
-		outcome->offers_blame = is_wanted && calls.len;
+		outcome->offers_blame = is_wanted && calls.len && !run->by_hand;
 	else if (calls.len)
 		blame(run);
 	else if (is_wanted)

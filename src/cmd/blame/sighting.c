@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 void sighting_clear(struct sighting *sighting)
 {
@@ -43,7 +44,7 @@ static void choose(struct sighting *sighting, const struct blame_scope *scope,
 		strv_add_all(scope->unit ? &sighting->keys : &sighting->units, keys->items);
 	else if (scope->whole)
 		strv_printf(&sighting->keys, "%s%s", scope->whole->key,
-			    scope->inquiry->trials.calls.items[scope->call]->no_subtest);
+			    scope_framework(scope)->no_subtest);
 }
 
 int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
@@ -148,6 +149,44 @@ bool counts_matter(const struct blame_scope *scope, const uint64_t *counts)
 {
 	for (size_t target = 0; target < scope->inquiry->targets.len; target++)
 		if (counts[target] && scope_is_open(scope, target))
+			return true;
+	return false;
+}
+
+const struct framework *scope_framework(const struct blame_scope *scope)
+{
+	return scope->inquiry->trials.calls.items[scope->call];
+}
+
+void scope_clear(struct blame_scope *scope)
+{
+	free(scope->base);
+	free(scope->explained);
+}
+
+struct blame_scope scope_within(struct blame_scope *outer, const uint64_t *all)
+{
+	struct blame_scope inner = *outer;
+
+	inner.outer = outer;
+	inner.all = all;
+	inner.base = counts_beyond(outer->inquiry, outer->base, NULL);
+	inner.explained = xcalloc(outer->inquiry->targets.len, sizeof(*inner.explained));
+	return inner;
+}
+
+/* Only the kit's reporters tell a skip from a test that was not selected. */
+bool scope_has_started(const struct blame_scope *scope, const struct test_result *test)
+{
+	return test->key && !test->whole && !scope->whole &&
+	       (test->state != TEST_SKIPPED || !scope_framework(scope)->read);
+}
+
+bool sighting_has_run(const struct blame_scope *scope, const struct lead *lead,
+		      const struct sighting *sighting)
+{
+	FOR_EACH(each, &sighting->trial.results)
+		if (scope_has_started(scope, *each) && streq((*each)->key, lead->key))
 			return true;
 	return false;
 }

@@ -1,8 +1,8 @@
 /* One trial of --blame, and how often it tried each target. */
 #pragma once
 
-#include "batch/search.h"
 #include "cmd/blame/inquiry.h"
+#include "cmd/blame/leads.h"
 
 /* The part of the suite that is being searched: a call's units, a unit's tests, or subtests. */
 struct blame_scope {
@@ -36,6 +36,19 @@ void sighting_clear(struct sighting *sighting);
  */
 int sighting_make(struct sighting *sighting, const struct blame_scope *scope,
 		  const struct strv *keys);
+
+/* Whether a test with the key of @lead was started in it. */
+bool sighting_has_run(const struct blame_scope *scope, const struct lead *lead,
+		      const struct sighting *sighting);
+
+/* A copy of @outer, for a part of it that has attempted @all. It starts with the same base. */
+struct blame_scope scope_within(struct blame_scope *outer, const uint64_t *all);
+void scope_clear(struct blame_scope *scope);
+
+const struct framework *scope_framework(const struct blame_scope *scope);
+
+/* Whether @test, from a trial's results, could be one of its leads and was started there. */
+bool scope_has_started(const struct blame_scope *scope, const struct test_result *test);
 
 /* Whether more of the scope's attempts for @target are to be found. */
 bool scope_is_open(const struct blame_scope *scope, size_t target);

@@ -116,7 +116,10 @@ static bool say_causes(const struct why *why)
 	/* Whoever calls out may well look for credentials first. */
 	if (is_network && !evidence_has_service(&why->evidence))
 		return true;
-	return lines_say_needs(why) | (!is_network && lines_say_deviations(why));
+
+	bool has_needs = lines_say_needs(why);
+
+	return (!is_network && lines_say_deviations(why)) || has_needs;
 }
 
 static void say_guesses(const char *expected)

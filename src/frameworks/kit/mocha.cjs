@@ -10,10 +10,12 @@ function neverBail(suite) {
 
 module.exports = function (runner) {
   const files = new Map();
+  const waiting = new Set();
   const fileOf = (each) => each && (each.file || fileOf(each.parent));
   const report = (state) => (test) => {
     const file = fileOf(test);
 
+    waiting.delete(test);
     if (file && (state === 'failed' || !files.has(file)))
       files.set(file, state === 'failed' ? state : 'passed');
     if (test.type !== 'hook')
@@ -25,5 +27,12 @@ module.exports = function (runner) {
   runner.on('pass', report('passed'));
   runner.on('fail', report('failed'));
   runner.on('pending', report('skipped'));
-  runner.on('end', () => files.forEach((state, file) => send({ file, state })));
+  runner.on('start', () => runner.suite.eachTest((test) => {
+    if (runner.grepTotal({ eachTest: (each) => each(test) }))
+      waiting.add(test);
+  }));
+  runner.on('end', () => {
+    waiting.forEach(report('failed')); // a hook that fails keeps these from running
+    files.forEach((state, file) => send({ file, state }));
+  });
 };

@@ -67,12 +67,13 @@ def test_one_offender_among_1000_takes_few_trials(user_jar):
 
 @only_once
 @pytest.mark.parametrize("kind, hook", [(Jest, "beforeAll"), (Mocha, "before")])
-def test_a_hook_is_shared_set_up(user_jar, kind, hook):
+@pytest.mark.parametrize("handler", [".catch(() => {})", ""], ids=["swallows", "fails"])
+def test_a_hook_is_shared_set_up(user_jar, kind, hook, handler):
     suite = kind(user_jar).write(a={"first": PASS})
     user_jar.write("test/b.test.js", f"""
         it('outside', () => {{}});
         describe('db', () => {{
-            {hook}(() => require('dns').promises.lookup('db.test').catch(() => {{}}));
+            {hook}(() => require('dns').promises.lookup('db.test'){handler});
             it('one', () => {{}}); it('two', () => {{}}); it('three', () => {{}});
         }});""")
     assert blamed(blame(user_jar, suite.command)) == {

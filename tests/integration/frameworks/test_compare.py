@@ -223,10 +223,10 @@ def test_a_test_that_anothers_crash_cut_off_is_explained_with_its_package(user_j
     user_jar.write("m_test.go", """package m
         import ("os"; "testing")
         func TestFirst(t *testing.T) { _ = os.Getenv("A")[0] }
-        func TestSecond(t *testing.T) {}""")
+        func TestSecond(t *testing.T) { t.Run("sub", func(t *testing.T) {}) }""")
     listing = user_jar.run("compare", "--", *Go.command, env={"A": "1"}, timeout=300).check(1)
-    name, line, *_ = listing.stdout.splitlines()
-    assert "TestSecond: passed outside, absent inside" in name
+    name, line, _, subtests_line, *_ = listing.stdout.splitlines()
+    assert "TestSecond: passed outside, absent inside" in name and line == subtests_line
     assert "env = A\n" in paste(user_jar, line, env={"A": "1"}).check().stderr
 
 

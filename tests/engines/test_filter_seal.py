@@ -122,6 +122,19 @@ def test_a_cache_lasts_until_it_is_cleaned(make_container, uid):
     assert result.out.splitlines() == ["1", "2", "1", "the host's"]
 
 
+@in_plain_docker
+@as_root_and_user
+def test_trials_name_a_test_and_a_path(make_container, uid):
+    container = make_container(uid, None, {
+        "test_it.py": f"def test_idle(): pass\ndef test_calls(): exec({CARELESS!r})"})
+    record = jar(container, "--blame", "--", "python3", "-m", "pytest", "-p", "no:belljar").record
+    assert [each["test"] for each in record["attempts"]] == ["test_it.py::test_calls"] * 2
+    result = container.sh("""set -e
+        echo > ~/.netrc; echo 'cat ~/.netrc' > probe
+        belljar why --seal auto -- sh probe 2>&1 || true""")
+    assert "it asked for ~/.netrc" in result.out
+
+
 @pytest.fixture(params=SUITES)
 def suite(request):
     return SUITES[request.param]

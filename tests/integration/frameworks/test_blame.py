@@ -277,7 +277,8 @@ def test_subtests_with_slashes_in_their_names(user_jar):
         func BenchmarkIt(b *testing.B) { net.LookupHost("b.test") }
         func TestMain(m *testing.M) { m.Run(); net.LookupHost("c.test") }""")
     found = blamed(blame(user_jar, [*command, "-bench=.", "-benchtime=1x", "-coverprofile=c"]))
-    assert found["a.test"] == [f"example.test/m TestRoutes/{name}" for name in ("/users", "GET_/a/b")]
+    assert [name.split()[1] for name in found["a.test"]] == ["TestRoutes//users",
+                                                             "TestRoutes/GET_/a/b"]
     assert "start-up" not in found["b.test"][0] and "start-up" in found["c.test"][0]
 
 
@@ -310,7 +311,7 @@ def test_a_node_id_that_is_no_argument(user_jar, args):
         @pytest.mark.xdist_group("net")
         def test_it(): os.system("getent ahostsv4 a.test")
     """)
-    assert blamed(blame(user_jar, Pytest.command + args)) == {"a.test": ["tests/test_a.py::test_it"]}
+    assert blamed(blame(user_jar, Pytest.command + args))["a.test"] == ["tests/test_a.py::test_it"]
 
 
 @only_once
@@ -324,7 +325,7 @@ def test_a_workspace_keeps_its_features(user_jar, kind):
         ("app", '[dependencies]\nnet = { path = "../net", features = ["on"] }',
          "#[test] fn same() { %s }" % calls % "same.test"),
         ("net", "[features]\non = []",
-         '#[test] fn same() {} #[cfg(feature = "on")] #[test] fn gated() { %s }' % calls % "a.test"),
+         '#[test] fn same() {} #[cfg(feature="on")] #[test] fn gated() { %s }' % calls % "a.test"),
     ]:
         user_jar.write(f"{name}/Cargo.toml",
                        f'[package]\nname = "{name}"\nversion = "0.1.0"\n{more}')

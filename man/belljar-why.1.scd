@@ -169,7 +169,8 @@ one of _TEST_, _TEST_
 	They make it only together, or the framework cannot run them apart.
 
 no test is named
-	The reason follows, such as that the attempt did not repeat.
+	The reason follows, such as that the attempt did not repeat. That includes one for a
+	host whose name changes from run to run.
 
 Each trial is a fresh jar without doors, whose writes are thrown away. It starts with what
 the first run has built: its caches, Go's build cache, _\_\_pycache\_\__, Vite's cache, and

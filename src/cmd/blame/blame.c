@@ -11,6 +11,8 @@
 
 /* A command that tries more hosts than this has one cause for most of them. */
 #define TARGETS_MAX 1000
+/* From here on the kernel hands ports out, so a test may use another each time. */
+#define CHANCE_PORTS 32768
 
 static int read_limit(const struct options *options, size_t *limit, struct error *error)
 {
@@ -47,7 +49,8 @@ size_t inquiry_target(const struct inquiry *inquiry, const struct attempt *attem
 
 		if (streq(like->host, attempt->host) &&
 		    (inquiry->by_host ||
-		     (like->protocol == attempt->protocol && like->port == attempt->port)))
+		     (like->protocol == attempt->protocol &&
+		      MIN(like->port, CHANCE_PORTS) == MIN(attempt->port, CHANCE_PORTS))))
 			return i;
 	}
 	return ID_NONE;

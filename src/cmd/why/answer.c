@@ -45,6 +45,20 @@ static bool blame_network(const struct why *why, const struct trial *open)
 	return true;
 }
 
+/* Returns whether it has named any. */
+static bool say_causes(const struct why *why, const struct trial *open)
+{
+	bool is_network = blame_network(why, open);
+
+	/* Whoever calls out may well look for credentials first. */
+	if (is_network && !evidence_has_service(&why->evidence))
+		return true;
+
+	bool has_needs = lines_say_needs(why);
+
+	return (!is_network && lines_say_deviations(why)) || has_needs;
+}
+
 static void say_found(const struct why *why)
 {
 	size_t count = why->result.best.len, runs = why->trials.runs;
@@ -66,8 +80,7 @@ static void say_found(const struct why *why)
 	if (!skips || why->best.outcome.verdict == VERDICT_PASSED)
 		return;
 	say("it then runs, but does not pass");
-	if (!lines_say_needs(why) && !blame_network(why, &why->best))
-		lines_say_deviations(why);
+	say_causes(why, &why->best);
 }
 
 static void say_unfinished(const struct why *why)
@@ -108,20 +121,6 @@ static void say_untried(const struct suspects *suspects)
 		say("and so are %zu more", untried->len - LINES_MAX);
 }
 
-/* Returns whether it has named any. */
-static bool say_causes(const struct why *why)
-{
-	bool is_network = blame_network(why, &why->open);
-
-	/* Whoever calls out may well look for credentials first. */
-	if (is_network && !evidence_has_service(&why->evidence))
-		return true;
-
-	bool has_needs = lines_say_needs(why);
-
-	return (!is_network && lines_say_deviations(why)) || has_needs;
-}
-
 static void say_guesses(const char *expected)
 {
 	say("check that it %s outside the jar. If it does, it needs what no trial gets:", expected);
@@ -145,7 +144,7 @@ static void say_fails(const struct why *why)
 		say("check its name, and that it runs outside the jar");
 		return;
 	}
-	if (!say_causes(why))
+	if (!say_causes(why, &why->open))
 		say_guesses("passes");
 	say_untried(&why->suspects);
 }
@@ -160,14 +159,14 @@ static bool say_passes(const struct why *why)
 	if (results->len && !tests) {
 		say("runs no test either way (%zu runs): in the normal jar, and in the most open one",
 		    runs);
-		if (!say_causes(why))
+		if (!say_causes(why, &why->open))
 			say_guesses("runs one");
 		return false;
 	}
 	if (skips && (skips == tests || evidence_has_service(&why->evidence))) {
 		say("skips %zu test%s either way (%zu runs): in the normal jar, and in the most open one",
 		    skips, text_plural(skips), runs);
-		if (!say_causes(why))
+		if (!say_causes(why, &why->open))
 			say_guesses("runs");
 		say_untried(&why->suspects);
 		return false;

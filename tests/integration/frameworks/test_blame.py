@@ -332,3 +332,10 @@ def test_a_workspace_keeps_its_features(user_jar, kind):
         user_jar.write(f"{name}/src/lib.rs", code)
     assert blamed(blame(user_jar, suite.command)) == {
         "a.test": ["net gated"], "same.test": ["app same"]}
+
+
+@only_once
+def test_a_port_that_differs_in_each_run(user_jar):
+    calls = shell(f"bash -c ': < /dev/tcp/{HOST}/$((32768 + RANDOM))'; true")
+    suite = CTest(user_jar).write(a={"idle": PASS, "calls": calls})
+    assert blamed(blame(user_jar, suite.command)) == {HOST: ["calls"]}

@@ -114,9 +114,11 @@ static void a_list_arrives_whole_in_the_record(void **state)
 		json.out.data,
 		"\"attempts\": [{\"protocol\": \"tcp\", \"host\": \"192.0.2.7\", \"port\": 443, \"count\": 1, "
 		"\"pid\": 4000, \"programs\": [\"sh\", \"curl\"], \"test\": \"t\", \"candidates\": [], "
-		"\"ignored\": false, \"waived\": false}, {\"protocol\": \"dns\", \"host\": \"\\\\xff\", "
+		"\"ignored\": false, \"waived\": false, \"repeat\": [], "
+		"\"unblamed\": null}, {\"protocol\": \"dns\", \"host\": \"\\\\xff\", "
 		"\"port\": null, \"count\": 1, \"pid\": null, \"programs\": [], \"test\": null, "
-		"\"candidates\": [\"sh\", \"curl\"], \"ignored\": false, \"waived\": true}], "
+		"\"candidates\": [\"sh\", \"curl\"], \"ignored\": false, \"waived\": true, "
+		"\"repeat\": [], \"unblamed\": null}], "
 		"\"attempts_unlisted\": 1099511627776, \"attempts_unlisted_excused\": 0, "
 		"\"attempts_unrouted\": 0, \"watched\": \"names\"");
 }

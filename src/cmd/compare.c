@@ -199,10 +199,10 @@ static int print_differences(const struct comparison *self)
 	return output_print(self->run.options->json ? &json.out : &text);
 }
 
-static bool has_tests(const struct test_results *results)
+static bool has_tests_or_skips(const struct test_results *results)
 {
 	FOR_EACH(each, results)
-		if (!test_is_unit(*each))
+		if (!test_is_unit(*each) || (*each)->state == TEST_SKIPPED)
 			return true;
 	return false;
 }
@@ -216,7 +216,8 @@ static void say_side(const struct comparison *self, enum side side)
 		say("the run %s timed out; if it needs longer, raise --timeout", where);
 	if (trial->outcome.exec_error.what)
 		say_error(&trial->outcome.exec_error);
-	if (has_tests(&trial->results) || !trial->outcome.status || !trial->results.last_lines.len)
+	if (has_tests_or_skips(&trial->results) || !trial->outcome.status ||
+	    !trial->results.last_lines.len)
 		return;
 	say("the output %s ended with:", where);
 	FOR_EACH(line, &trial->results.last_lines) {

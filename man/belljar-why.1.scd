@@ -178,7 +178,8 @@ the build folders of Cargo, CMake and Meson. Those wait in a file without a name
 *TMPDIR* or _/var/tmp_. If an attempt does not repeat with them, belljar tries again
 without. Other steps of a script, such as a linter, run in every trial.
 
-The search ends after 200 trials, which is enough for about 40 offenders; *--max-trials*
+It runs the whole suite once more, and each offender a few times. The search ends after
+200 trials, which is enough for about 40 offenders; *--max-trials*
 changes that. Ctrl-C ends it too, and keeps what was found. The exit status is always that
 of the first run. With *pytest-belljar*(7), tests have their names without any trial.
 

@@ -19,6 +19,8 @@ const char *blame_gap_describe(enum blame_gap gap)
 {
 	static const char *const sentences[] = {
 		[GAP_NOT_REPEATED] = "the attempt did not repeat",
+		[GAP_FEWER] =
+			"the named tests made fewer attempts alone, and the rest did not repeat",
 		[GAP_NOT_WITHOUT_DOORS] =
 			"the attempt did not repeat, but trials have no allow or forward",
 		[GAP_NO_SINGLE_TEST] =

@@ -28,6 +28,7 @@ enum protocol {
 enum blame_gap {
 	GAP_NONE,
 	GAP_NOT_REPEATED,
+	GAP_FEWER,
 	GAP_NOT_WITHOUT_DOORS,
 	GAP_NO_SINGLE_TEST,
 	GAP_CAPPED,

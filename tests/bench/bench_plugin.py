@@ -41,6 +41,15 @@ FIXTURE = f"""
         print("\\nseconds", *map(statistics.median, times))
 """
 
+# The worst case for the plugin's audit hook, which Python calls for each id().
+COPIES = """
+    import copy, timeit
+
+    def test_copies():
+        data = [{"a": [1, {"b": 2}]} for _ in range(10000)]
+        print("\\nseconds", min(timeit.repeat(lambda: copy.deepcopy(data), number=1, repeat=20)))
+"""
+
 
 def milliseconds(project, *args, prefix=()):
     done = project.jar.outside.run(*prefix, *project.command, "-qs", *args)
@@ -65,6 +74,12 @@ def per_run(project):
     return milliseconds(project, "test_run.py", f"--basetemp={project.path}/tmp")
 
 
+def per_copy(project):
+    project.write("test_copies.py", COPIES)
+    return [milliseconds(project, "test_copies.py", *args, prefix=["belljar", "--"])[0]
+            for args in (["-p", "no:belljar"], [])]
+
+
 def main():
     with standalone(sys.argv[1]) as jar:
         project = Project(jar, make_virtualenv(jar.lab.root))
@@ -74,6 +89,7 @@ def main():
             ('belljar.run(["true"]), against the command', per_run(project), 2),
         ):
             print(f"{name:42}{without:9.3f}{plugin:9.3f}{plugin - without:9.3f}{limit:9.1f}")
+        print("{:42}{:9.3f}{:9.3f}".format("copy.deepcopy(), at its fastest", *per_copy(project)))
 
 
 if __name__ == "__main__":

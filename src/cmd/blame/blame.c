@@ -186,6 +186,8 @@ static enum blame_gap find_gap(const struct inquiry *inquiry, const struct attem
 		return GAP_CAPPED;
 	if (target->repeated > target->explained && !target->inexact)
 		return GAP_NO_SINGLE_TEST;
+	if (target->explained)
+		return GAP_FEWER;
 	return inquiry->by_host ? GAP_NOT_WITHOUT_DOORS : GAP_NOT_REPEATED;
 }
 

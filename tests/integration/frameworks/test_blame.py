@@ -339,3 +339,11 @@ def test_a_port_that_differs_in_each_run(user_jar):
     calls = shell(f"bash -c ': < /dev/tcp/{HOST}/$((32768 + RANDOM))'; true")
     suite = CTest(user_jar).write(a={"idle": PASS, "calls": calls})
     assert blamed(blame(user_jar, suite.command)) == {HOST: ["calls"]}
+
+
+@only_once
+def test_attempts_beyond_those_of_the_named_tests_stay_apart(user_jar):
+    once = shell("test -f out/mark || getent ahostsv4 a.test; touch out/mark")
+    suite = CTest(user_jar).write(a={"once": once, "always": reach("a.test")})
+    named, rest = blamed(blame(user_jar, suite.command, "--write", "b/out"))["a.test"]
+    assert named == "always" and "the rest did not repeat" in rest

@@ -270,9 +270,9 @@ static int investigate(struct why *why)
 {
 	AUTO_ID_SETS struct id_sets starts = { 0 };
 
+	suspects_gather(&why->suspects, why->trials.plan, &starts);
 	if (trials_open(&why->trials) < 0)
 		return -1;
-	suspects_gather(&why->suspects, why->trials.plan, &starts);
 	answer_announce(why);
 	why->result.end = SEARCH_STOPPED;
 	if (!why->trials.kit || trials_run(&why->trials, &why->normal, 1) == 0) {

@@ -44,6 +44,15 @@ void buf_printf(struct buf *buf, const char *format, ...)
 	buf_add_text(buf, text);
 }
 
+void buf_add_escaped(struct buf *buf, const char *text, const char *special)
+{
+	for (; *text; text++) {
+		if (strchr(special, *text))
+			buf_add_char(buf, '\\');
+		buf_add_char(buf, *text);
+	}
+}
+
 void buf_truncate(struct buf *buf, size_t len)
 {
 	if (len < buf->len) {

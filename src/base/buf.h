@@ -17,6 +17,9 @@ void buf_add_char(struct buf *buf, char c);
 void buf_add_text(struct buf *buf, const char *text);
 PRINTF(2, 3) void buf_printf(struct buf *buf, const char *format, ...);
 
+/* Adds @text with a backslash before each character that is in @special. */
+void buf_add_escaped(struct buf *buf, const char *text, const char *special);
+
 /* Cuts the content to its first @len bytes. */
 void buf_truncate(struct buf *buf, size_t len);
 

@@ -17,6 +17,7 @@
 #include "base/fd.h"
 #include "base/libc.h"
 #include "base/process.h"
+#include "base/text.h"
 
 char *file_read(int dir, const char *path, size_t limit)
 {
@@ -31,6 +32,13 @@ char *file_read(int dir, const char *path, size_t limit)
 		return NULL;
 	}
 	return fd_read_all(fd, limit, &content) < 0 ? NULL : buf_take(&content);
+}
+
+char *file_read_text(int dir, const char *path, size_t limit)
+{
+	AUTO_FREE char *text = file_read(dir, path, limit);
+
+	return text ? xstrdup(text_after(text, "\xef\xbb\xbf") ?: text) : NULL;
 }
 
 int file_write(int dir, const char *path, const char *text)

@@ -8,6 +8,9 @@
 /* A regular file of at most @limit bytes, as a string to free. It never waits on a FIFO. */
 char *file_read(int dir, const char *path, size_t limit);
 
+/* The same, without the byte order mark that an editor may have put first. */
+char *file_read_text(int dir, const char *path, size_t limit);
+
 /* Writes @text to a file that exists, such as a knob in /proc. */
 int file_write(int dir, const char *path, const char *text);
 

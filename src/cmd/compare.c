@@ -146,10 +146,10 @@ static char *choose_key(const struct comparison *self, const struct disagreement
 	return is_cut_off || !streq(masked, test->name) ? NULL : test->key;
 }
 
-static char *why_command(const struct comparison *self, const struct disagreement *each)
+/* The command that runs only what differs. */
+static char *command_for(const struct comparison *self, const struct disagreement *each)
 {
 	const struct test_result *test = each->test;
-	AUTO_FREE char *start = options_respell(self->run.options, "why", self->run.stage);
 	AUTO_STRV struct strv argv = { 0 };
 	char *unit = test ? test->unit : NULL,
 	     *keys[] = { test ? choose_key(self, each) : NULL, NULL };
@@ -165,38 +165,50 @@ static char *why_command(const struct comparison *self, const struct disagreemen
 		trials_spell(&self->trials, &selection, &argv);
 	else
 		strv_add_all(&argv, self->run.plan.argv.items);
-
-	AUTO_FREE char *command = text_shell_line(&argv);
-
-	return xasprintf("%s -- %s", start, command);
+	return text_shell_line(&argv);
 }
 
-static int print_differences(const struct comparison *self)
+static int print_json(const struct comparison *self)
 {
 	AUTO_JSON struct json json = { 0 };
-	AUTO_BUF struct buf text = { 0 };
 
 	json_begin_object(&json, NULL);
 	json_begin_array(&json, "differences");
 	FOR_EACH(each, self) {
 		AUTO_FREE char *name = name_of(self, each->test);
-		AUTO_FREE char *shown = text_printable(name);
-		AUTO_FREE char *why = why_command(self, each);
-		const char *outside = test_state_name(each->states[OUTSIDE]);
-		const char *inside = test_state_name(each->states[INSIDE]);
 
 		json_begin_object(&json, NULL);
 		json_string(&json, "test", name);
-		json_string(&json, "outside", outside);
-		json_string(&json, "inside", inside);
+		json_string(&json, "outside", test_state_name(each->states[OUTSIDE]));
+		json_string(&json, "inside", test_state_name(each->states[INSIDE]));
 		json_end_object(&json);
-		buf_printf(&text, "%s: %s outside, %s inside\n    %s\n", shown, outside, inside,
-			   why);
 	}
 	json_end_array(&json);
 	json_end_object(&json);
 	buf_add_char(&json.out, '\n');
-	return output_print(self->run.options->json ? &json.out : &text);
+	return output_print(&json.out);
+}
+
+static int print_text(const struct comparison *self)
+{
+	AUTO_FREE char *why = options_respell(self->run.options, "why", self->run.stage);
+	AUTO_BUF struct buf text = { 0 };
+
+	FOR_EACH(each, self) {
+		AUTO_FREE char *name = name_of(self, each->test);
+		AUTO_FREE char *shown = text_printable(name);
+		AUTO_FREE char *command = command_for(self, each);
+
+		buf_printf(&text, "%s: %s outside, %s inside\n    %s -- %s\n", shown,
+			   test_state_name(each->states[OUTSIDE]),
+			   test_state_name(each->states[INSIDE]), why, command);
+	}
+	return output_print(&text);
+}
+
+static int print_differences(const struct comparison *self)
+{
+	return self->run.options->json ? print_json(self) : print_text(self);
 }
 
 static bool has_tests_or_skips(const struct test_results *results)

@@ -67,10 +67,6 @@ char *glob_escape(const char *path)
 {
 	struct buf glob = { 0 };
 
-	for (; *path; path++) {
-		if (strchr("*?[\\", *path))
-			buf_add_char(&glob, '\\');
-		buf_add_char(&glob, *path);
-	}
+	buf_add_escaped(&glob, path, "*?[\\");
 	return buf_take(&glob);
 }

@@ -108,8 +108,7 @@ static char *filter_for(const struct selection *selection)
 	buf_add_text(&filter, selection->keys.len > 1 ? "(" : "");
 	FOR_EACH(key, &selection->keys) {
 		buf_add_text(&filter, key == selection->keys.items ? "test(=" : " | test(=");
-		for (const char *c = *key; *c; c++)
-			buf_printf(&filter, strchr("\\),", *c) ? "\\%c" : "%c", *c);
+		buf_add_escaped(&filter, *key, "\\),");
 		buf_add_char(&filter, ')');
 	}
 	buf_add_text(&filter, selection->keys.len > 1 ? ")" : "");

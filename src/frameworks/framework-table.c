@@ -140,11 +140,7 @@ char *pattern_escape(const char *text)
 {
 	struct buf pattern = { 0 };
 
-	for (; *text; text++) {
-		if (strchr("\\^$.|?*+()[]{}", *text))
-			buf_add_char(&pattern, '\\');
-		buf_add_char(&pattern, *text);
-	}
+	buf_add_escaped(&pattern, text, "\\^$.|?*+()[]{}");
 	return buf_take(&pattern);
 }
 

@@ -47,9 +47,9 @@ static json_t *read_manifest(const char *cwd, struct buf *way)
 	}
 
 	AUTO_FREE char *path = path_join(folder ?: "/", MANIFEST);
-	AUTO_FREE char *text = file_read(AT_FDCWD, path, MANIFEST_MAX);
+	AUTO_FREE char *text = file_read_text(AT_FDCWD, path, MANIFEST_MAX);
 
-	return text ? json_loads(text_after(text, "\xef\xbb\xbf") ?: text, 0, NULL) : NULL;
+	return text ? json_loads(text, 0, NULL) : NULL;
 }
 
 /* Returns the script's name, or NULL. */

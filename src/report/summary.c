@@ -122,11 +122,7 @@ void summary_say(const struct suite *suite)
 static void add_cell(struct buf *out, const char *text)
 {
 	buf_add_char(out, ' ');
-	for (; *text; text++) {
-		if (strchr("\\`*_~[]<>|&$:@#!", *text))
-			buf_add_char(out, '\\');
-		buf_add_char(out, *text);
-	}
+	buf_add_escaped(out, text, "\\`*_~[]<>|&$:@#!");
 	buf_add_text(out, " |");
 }
 

@@ -92,7 +92,7 @@ static void search(struct inquiry *inquiry)
 {
 	struct stat st;
 
-	if (examine_calls(inquiry) < 0 || fstat(inquiry->products, &st) < 0 || !inquiry->products ||
+	if (examine_calls(inquiry) < 0 || !inquiry->products || fstat(inquiry->products, &st) < 0 ||
 	    !st.st_size)
 		return;
 	FOR_EACH(target, &inquiry->targets)
@@ -282,6 +282,14 @@ static void blame(struct run *run)
 	outcome->interrupted = trials->interrupted;
 }
 
+static bool calls_framework(const struct plan *plan)
+{
+	struct test_calls calls = test_command_find(plan->argv.items, plan->cwd);
+
+	free(calls.items);
+	return calls.len;
+}
+
 void blame_attempts(struct run *run)
 {
 	struct outcome *outcome = &run->outcome;
@@ -292,15 +300,14 @@ void blame_attempts(struct run *run)
 	FOR_EACH(attempt, &outcome->attempts)
 		is_wanted = is_wanted || lacks_test(attempt);
 
-	struct test_calls calls = test_command_find(run->plan.argv.items, run->plan.cwd);
-	AUTO_FREE char *known = frameworks_list();
-
-	free(calls.items);
-	if (!run->options->blame)
-		outcome->offers_blame = is_wanted && calls.len && !run->by_hand;
-	else if (calls.len)
+	if (!run->options->blame) {
+		outcome->offers_blame = is_wanted && !run->by_hand && calls_framework(&run->plan);
+	} else if (calls_framework(&run->plan)) {
 		blame(run);
-	else if (is_wanted)
+	} else if (is_wanted) {
+		AUTO_FREE char *known = frameworks_list();
+
 		say("--blame cannot name tests: the command calls no framework that belljar knows (%s)",
 		    known);
+	}
 }

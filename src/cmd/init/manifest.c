@@ -47,9 +47,7 @@ bool manifest_has_match_below(int dir, const char *glob)
 
 char *manifest_read(int dir, const char *path)
 {
-	AUTO_FREE char *text = file_read(dir, path, MANIFEST_SIZE_MAX);
-
-	return text ? xstrdup(text_after(text, "\xef\xbb\xbf") ?: text) : NULL;
+	return file_read_text(dir, path, MANIFEST_SIZE_MAX);
 }
 
 const char *manifest_find(const char *text, const char *pattern)

@@ -154,7 +154,7 @@ static int look_at(struct why *why, const struct ids *set, bool is_ordinary)
 /* What was asked for comes first, as the search prefers that. */
 static struct ids with_asked(const struct evidence *evidence, const struct ids *more)
 {
-	struct ids set = ids_combine(&evidence->paths, ID_NONE, NULL, 0);
+	struct ids set = ids_sorted(&evidence->paths);
 
 	FOR_EACH(id, &evidence->folders)
 		ids_add(&set, *id);
